@@ -1,14 +1,8 @@
-from django.apps import AppConfig
 from django.contrib.admin import apps as admin_apps
-
-
-class FrontendConfig(AppConfig):
-    name = "frontend"
-    default = True
 
 
 class AdminConfig(admin_apps.SimpleAdminConfig):
     """Discovers nothing: `frontend.urls` loads the pages, so a command that serves none does not pay for them."""
 
-    default = False
+    default = False  # or Django would take it for the configuration of `frontend` itself
     default_site = "frontend.site.TickworkSite"

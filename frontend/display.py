@@ -25,6 +25,10 @@ def link(url: str, text: Any) -> str:
     return format_html('<a href="{}">{}</a>', url, text)
 
 
+def button(url: str, label: Any) -> str:
+    return format_html('<a class="action" href="{}">{}</a>', url, label)
+
+
 def badge(state: str, label: Any) -> str:
     """The style sheet gives each state a sign as well as a colour."""
     return format_html('<span class="state {}">{}</span>', state.lower(), label)

@@ -1,16 +1,5 @@
 """Importing this registers every page. The libraries' own admin modules are left out."""
 
-from frontend.admin import accounts, audit, backfills, periodic, resources, runs, schedules, secrets, tokens, workflows
+# ruff: noqa: F401
 
-__all__ = [
-    "accounts",
-    "audit",
-    "backfills",
-    "periodic",
-    "resources",
-    "runs",
-    "schedules",
-    "secrets",
-    "tokens",
-    "workflows",
-]
+from frontend.admin import accounts, audit, backfills, periodic, resources, runs, schedules, secrets, tokens, workflows

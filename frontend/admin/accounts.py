@@ -4,19 +4,32 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth import admin as stock
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, Permission, User
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from engine import accounts
+from frontend.admin import rights
 from frontend.admin.base import ScopedAdmin
 from frontend.admin.lists import time_column
 
 admin.site.unregister([User, Group])
+# Django's lists, filters, forms and read-only fields all show a row as `str` gives it.
+Group.__str__ = rights.role_name  # type: ignore[method-assign, assignment]
+Permission.__str__ = rights.permission_name  # type: ignore[method-assign, assignment]
+
+
+class GrantingAdmin(ScopedAdmin):
+    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
+        if db_field.related_model is Group:
+            kwargs["queryset"] = accounts.grantable_groups(request.user)
+        else:
+            kwargs["queryset"] = rights.in_use(accounts.grantable_permissions(request.user))
+        return super().formfield_for_manytomany(db_field, request, **kwargs)
 
 
 @admin.register(User)
-class UserAdmin(ScopedAdmin, stock.UserAdmin):
+class UserAdmin(GrantingAdmin, stock.UserAdmin):
     list_display = ["username", "roles", "is_active", "is_staff", "is_superuser", "seen"]
     readonly_fields = ["seen"]
     fieldsets = [*(stock.UserAdmin.fieldsets or ())[:-1], (None, {"fields": ["seen"]})]
@@ -42,10 +55,6 @@ class UserAdmin(ScopedAdmin, stock.UserAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"is_staff": True}  # A role alone does not open these pages.
 
-    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **kwargs: Any) -> Any:
-        grantable = accounts.grantable_groups if db_field.name == "groups" else accounts.grantable_permissions
-        return super().formfield_for_manytomany(db_field, request, queryset=grantable(request.user), **kwargs)
-
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         if not change and not request.user.is_superuser:
@@ -53,9 +62,9 @@ class UserAdmin(ScopedAdmin, stock.UserAdmin):
 
     @admin.display(description=_("roles"))
     def roles(self, user: User) -> str:
-        return ", ".join(group.name for group in user.groups.all())
+        return ", ".join(map(str, user.groups.all()))
 
 
 @admin.register(Group)
-class GroupAdmin(ScopedAdmin, stock.GroupAdmin):
+class GroupAdmin(GrantingAdmin, stock.GroupAdmin):
     pass

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from frontend.admin.base import ReadOnlyAdmin, rename
 from frontend.admin.lists import time_column
-from frontend.pages.changes import ACTIONS, action_of, actor_of, changes_of
+from frontend.pages.changes import ACTIONS, describe_entries
 
 rename(LogEntry, _("audit entry"), _("audit log"))
 
@@ -36,18 +36,26 @@ class AuditAdmin(ReadOnlyAdmin):
 
     when = time_column("timestamp", _("time"))
 
+    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
+        describe_entries(rows)
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        entry = super().get_object(request, object_id, from_field)
+        describe_entries([entry])
+        return entry
+
     @admin.display(description=_("user"))
-    def who(self, entry: LogEntry) -> str:
-        return actor_of(entry)
+    def who(self, entry: Any) -> str:
+        return entry.who
 
     @admin.display(description=_("action"))
-    def what(self, entry: LogEntry) -> Any:
-        return action_of(entry)
+    def what(self, entry: Any) -> str:
+        return entry.what
 
     @admin.display(description=_("object"))
     def subject(self, entry: LogEntry) -> str:
         return f"{capfirst(entry.content_type.name)}: {entry.object_repr}"
 
     @admin.display(description=_("changes"))
-    def values(self, entry: LogEntry) -> str:
-        return render_to_string("frontend/parts/changes.html", {"changes": changes_of(entry)})
+    def values(self, entry: Any) -> str:
+        return render_to_string("frontend/parts/changes.html", {"changes": entry.fields})

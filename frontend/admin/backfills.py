@@ -6,9 +6,10 @@ from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from frontend.admin.base import ReadOnlyAdmin, page
+from frontend.admin.base import ReadOnlyAdmin
 from frontend.admin.lists import time_column
-from frontend.display import admin_url, badge, link, live
+from frontend.admin.serving import page
+from frontend.display import admin_url, badge, button, link, live
 from schedules import backfill
 from schedules.models import Backfill
 
@@ -17,6 +18,7 @@ from schedules.models import Backfill
 class BackfillAdmin(ReadOnlyAdmin):
     list_display = ("number", "of", "status", "progress", "first", "last", "created_by", "stop")
     list_display_links = None
+    column_permissions = {"stop": backfill.BACKFILL_PERMISSION}
     list_filter = ["state"]
     list_select_related = ["schedule"]
     ordering = ["-id"]
@@ -27,9 +29,6 @@ class BackfillAdmin(ReadOnlyAdmin):
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm("schedules.view_scheduledtask")
-
-    def get_list_display(self, request: HttpRequest) -> Any:
-        return self.list_display if request.user.has_perm(backfill.BACKFILL_PERMISSION) else self.fields
 
     def url_of(self, subject: Any = None) -> str:
         return super().url_of()
@@ -64,5 +63,5 @@ class BackfillAdmin(ReadOnlyAdmin):
 
     @admin.display(description="")
     def stop(self, row: Backfill) -> str:
-        button = format_html('<a class="action" href="{}">{}</a>', admin_url(row, "cancel", row.pk), _("Cancel"))
-        return live(f"stop-{row.pk}", button if row.state == Backfill.State.RUNNING else "")
+        cancel = button(admin_url(row, "cancel", row.pk), _("Cancel"))
+        return live(f"stop-{row.pk}", cancel if row.state == Backfill.State.RUNNING else "")

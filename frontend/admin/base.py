@@ -1,46 +1,25 @@
-"""What every admin class shares: site scoping, pages of its own with their permissions, and the audited history."""
+"""What every admin class shares: its rows, choices, filters and history are limited to the user's sites."""
 
-from collections.abc import Callable
 from typing import Any
 
 from auditlog.models import LogEntry
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError
 from django.db.models import Model, QuerySet
 from django.forms import CheckboxSelectMultiple, HiddenInput
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.template.response import TemplateResponse
-from django.urls import path
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_http_methods
 
 from engine.access import visible
 from engine.deletion import check_deletion
-from engine.errors import BacklogFull, Conflict
+from engine.errors import Conflict
 from engine.models import Site
 from frontend.admin.lists import CappedPaginator, PreparedList, SiteFilter
-from frontend.display import NOTHING, admin_url
-from frontend.pages.changes import action_of, actor_of, changes_of
-
-View = Callable[..., HttpResponse]
-
-
-def page(permission: str = "", *, of_object: bool = True, methods: str = "GET HEAD POST") -> Callable[[View], View]:
-    """Serve the method `x_page` at `<id>/x/`, or at `x/`, to those who may view the model and have `permission`."""
-
-    def mark(view: View) -> View:
-        vars(view)["served"] = (permission, of_object, methods.split())
-        return view
-
-    return mark
-
-
-def require(user: Any, permission: str) -> None:
-    if not user.has_perm(permission):
-        raise PermissionDenied(_("This needs the permission %(permission)s.") % {"permission": permission})
+from frontend.admin.serving import ServingAdmin
+from frontend.display import NOTHING
+from frontend.pages.changes import describe_entries
 
 
 def rename(model: type[Model], singular: Any, plural: Any) -> None:
@@ -48,21 +27,17 @@ def rename(model: type[Model], singular: Any, plural: Any) -> None:
     model._meta.verbose_name, model._meta.verbose_name_plural = singular, plural
 
 
-class ScopedAdmin(admin.ModelAdmin):
+class ScopedAdmin(ServingAdmin):
     empty_value_display = NOTHING
     list_per_page = 50
     paginator = CappedPaginator
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
     linked_lookups: tuple[str, ...] = ()  # what other pages' links filter the list by
+    column_permissions: dict[str, str] = {}  # columns of buttons, left out for those who may not press them
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return visible(super().get_queryset(request), request.user)
-
-    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
-        if found := super().get_object(request, object_id, from_field):
-            return found
-        raise Http404
 
     def sites(self, request: HttpRequest) -> list[Site]:
         if "sites" not in vars(request):
@@ -103,7 +78,10 @@ class ScopedAdmin(admin.ModelAdmin):
         return super().has_add_permission(request) and (not needs_site or bool(self.sites(request)))
 
     def get_list_display(self, request: HttpRequest) -> Any:
-        return [name for name in self.list_display if name != "site" or len(self.sites(request)) > 1]
+        hidden = {name for name, needed in self.column_permissions.items() if not request.user.has_perm(needed)}
+        if len(self.sites(request)) < 2:
+            hidden.add("site")
+        return [name for name in self.list_display if name not in hidden]
 
     def get_list_filter(self, request: HttpRequest) -> Any:
         return [("site", SiteFilter) if name == "site" else name for name in self.list_filter]
@@ -131,44 +109,11 @@ class ScopedAdmin(admin.ModelAdmin):
         subject = self.get_object(request, unquote(object_id))
         if not self.has_view_or_change_permission(request, subject):
             raise PermissionDenied
-        entries = visible(LogEntry.objects.get_for_object(subject), request.user).select_related(
-            "actor", "content_type"
-        )
-        listed = CappedPaginator(entries.order_by("-id"), self.list_per_page).get_page(request.GET.get("p"))
-        rows = [(entry, actor_of(entry), action_of(entry), changes_of(entry)) for entry in listed]
-        return self.render(request, "history", _("History"), subject, rows=rows, listed=listed)
-
-    def get_urls(self) -> list[Any]:
-        own = []
-        for name in (name for name in dir(type(self)) if hasattr(getattr(type(self), name), "served")):
-            view, word = getattr(self, name), name.removesuffix("_page")
-            permission, of_object, methods = view.served
-            guarded = self.admin_site.admin_view(require_http_methods(methods)(self._guard(view, permission)))
-            route = f"<str:object_id>/{word}/" if of_object else f"{word}/"
-            own.append(path(route, guarded, name=f"{self.opts.app_label}_{self.opts.model_name}_{word}"))
-        return [*own, *super().get_urls()]
-
-    def _guard(self, view: View, permission: str) -> View:
-        def guarded(request: HttpRequest, object_id: str = "") -> HttpResponse:
-            if not self.has_view_or_change_permission(request):
-                raise PermissionDenied
-            subjects = [self.get_object(request, unquote(object_id))] if object_id else []
-            if permission:
-                require(request.user, permission)
-            try:
-                return view(request, *subjects)
-            except (Conflict, BacklogFull) as refusal:
-                messages.error(request, str(refusal))
-                return redirect(self.url_of(*subjects))
-
-        return guarded
-
-    def url_of(self, subject: Any = None) -> str:
-        return admin_url(self.model, "change", subject.pk) if subject else admin_url(self.model, "changelist")
-
-    def render(self, request: HttpRequest, template: str, title: Any, subject: Any = None, **more: Any) -> HttpResponse:
-        context = {"title": title, "subject": subject, "opts": self.opts, "back": self.url_of(subject), **more}
-        return TemplateResponse(request, f"frontend/{template}.html", self.admin_site.each_context(request) | context)
+        entries = visible(LogEntry.objects.get_for_object(subject), request.user)
+        newest_first = entries.select_related("actor", "content_type").order_by("-id")
+        listed = CappedPaginator(newest_first, self.list_per_page).get_page(request.GET.get("p"))
+        describe_entries(listed)
+        return self.render(request, "history", _("History"), subject, entries=listed)
 
 
 class ReadOnlyAdmin(ScopedAdmin):
@@ -180,14 +125,3 @@ class ReadOnlyAdmin(ScopedAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
-
-
-def posted(request: HttpRequest) -> Any:
-    """A form's data. Unlike `request.POST or None`, it binds a form whose every field was left empty."""
-    return request.POST if request.method == "POST" else None
-
-
-def number_in(request: HttpRequest, name: str) -> int | None:
-    """A whole number from the address. Anything else counts as not given."""
-    text = request.GET.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 19 else None

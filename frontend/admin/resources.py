@@ -11,10 +11,11 @@ from django.utils.translation import gettext_lazy as _
 
 from engine import accounts
 from engine.models import Pool, Process, Site, Ticket
-from frontend.admin.base import ReadOnlyAdmin, ScopedAdmin, page, rename
+from frontend.admin.base import ReadOnlyAdmin, ScopedAdmin, rename
 from frontend.admin.lists import time_column
+from frontend.admin.serving import page
 from frontend.display import NOTHING, badge, relative
-from frontend.pages.load import load_by
+from frontend.pages.tickets import load_by
 from schedules.doctor import diagnose
 from schedules.models import CalendarDate
 

@@ -15,12 +15,13 @@ from engine import operations
 from engine.access import visible
 from engine.models import Run, State, Step, Ticket, Workflow, WorkflowVersion
 from engine.state.logs import read_log
-from frontend.admin.base import ReadOnlyAdmin, number_in, page, posted
+from frontend.admin.base import ReadOnlyAdmin
 from frontend.admin.lists import time_column
+from frontend.admin.serving import as_number, page, posted
 from frontend.display import badge, duration, live, run_url
 from frontend.forms.dialogs import DecisionForm
-from frontend.pages.home import awaiting_approval
 from frontend.pages.run import run_page
+from frontend.pages.tickets import awaiting_approval
 from frontend.reasons import reason
 from schedules.models import ScheduledTask
 
@@ -57,8 +58,7 @@ class RunAdmin(ReadOnlyAdmin):
         for model in (ScheduledTask, Workflow):
             named = visible(model.objects.filter(name__icontains=term), request.user)
             names.update(named.values_list("name", flat=True))
-        number = term.removeprefix("#")
-        by_id = Q(pk=number) if number.isdecimal() and len(number) < 19 else Q()
+        by_id = Q(pk=number) if (number := as_number(term.removeprefix("#"))) else Q()
         return queryset.filter(Q(name__in=names) | by_id), False
 
     @admin.display(description=_("run"))
@@ -87,7 +87,7 @@ class RunAdmin(ReadOnlyAdmin):
     def _show(self, request: HttpRequest, run: Run) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        attempt, event, items_from = (number_in(request, name) for name in ("attempt", "event", "items"))
+        attempt, event, items_from = (as_number(request.GET.get(name)) for name in ("attempt", "event", "items"))
         context = run_page(run, request.GET.get("step", ""), attempt, event, items_from or 0)
         context["version"] = WorkflowVersion.objects.values("workflow", "number").get(pk=run.version_id)
         context["schedule"] = visible(ScheduledTask.objects.filter(pk=run.schedule_id or 0), request.user).first()
@@ -96,7 +96,7 @@ class RunAdmin(ReadOnlyAdmin):
     @page(methods="GET HEAD")
     def log_page(self, request: HttpRequest, run: Run) -> HttpResponse:
         step = _step(request, run)
-        text = read_log(step, min(number_in(request, "attempt") or 0, step.attempt))
+        text = read_log(step, min(as_number(request.GET.get("attempt")) or 0, step.attempt))
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
     @page("engine.cancel_run")

@@ -13,7 +13,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
 
 from engine.errors import BacklogFull, Conflict
-from frontend.admin.base import ScopedAdmin, page, posted
+from frontend.admin.base import ScopedAdmin
+from frontend.admin.serving import page, posted
 from frontend.display import admin_url, link, run_url
 from frontend.forms.dialogs import BackfillForm, PauseForm, RunNowForm
 from schedules import backfill, manual, pausing

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from engine.models import RunState
 from frontend.admin.base import ScopedAdmin
-from frontend.display import NOTHING, admin_url, live, relative, run_url
+from frontend.display import NOTHING, admin_url, button, live, relative, run_url
 from frontend.pages.schedule import BROKEN, FAILING, badges, recent_runs, stale_among
 from schedules.alerts.staleness import stale
 from schedules.choices import Status, Verdict
@@ -43,15 +43,12 @@ class StandingFilter(admin.SimpleListFilter):
 class ScheduleList(ScopedAdmin):
     list_display = ["title", "site", "status", "minimum", "last_success", "next_run", "decision", "switch", "run"]
     list_display_links = None
+    column_permissions = {"run": RUN_PERMISSION}
     list_filter = [StandingFilter, "enabled", "site"]
     list_select_related = ["site"]
     search_fields = ["name", "description", "task_config__task", "task_config__workflow"]
     ordering = ["name"]
     list_per_page = 40
-
-    def get_list_display(self, request: HttpRequest) -> Any:
-        may_run = request.user.has_perm(RUN_PERMISSION)
-        return [name for name in super().get_list_display(request) if name != "run" or may_run]
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
         recent = recent_runs(rows, 10) if request.user.has_perm("engine.view_run") else {}
@@ -106,4 +103,4 @@ class ScheduleList(ScopedAdmin):
 
     @admin.display(description="")
     def run(self, row: Any) -> str:
-        return format_html('<a class="action" href="{}">{}</a>', admin_url(row, "run", row.pk), _("Run now"))
+        return button(admin_url(row, "run", row.pk), _("Run now"))

@@ -11,9 +11,9 @@ from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from engine.execution.catalog import catalog
-from frontend.admin.base import number_in, page
 from frontend.admin.schedule_actions import ScheduleActions
 from frontend.admin.schedule_list import ScheduleList
+from frontend.admin.serving import as_number, page
 from frontend.display import pretty
 from frontend.forms.schedule import ScheduleForm
 from frontend.pages.schedule import activity, forecast, timeline
@@ -81,7 +81,7 @@ class ScheduleAdmin(ScheduleList, ScheduleActions):
 
     @page(methods="GET HEAD")
     def timeline_page(self, request: HttpRequest, schedule: ScheduledTask) -> HttpResponse:
-        entries = timeline(schedule, self.list_per_page, number_in(request, "before"))
+        entries = timeline(schedule, self.list_per_page, as_number(request.GET.get("before")))
         return self.render(request, "timeline", _("Timeline"), schedule, **entries)
 
     @page(of_object=False, methods="POST")

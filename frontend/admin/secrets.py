@@ -13,10 +13,13 @@ from django.utils.translation import gettext_lazy as _
 from engine.alerts.delivery import send_test
 from engine.alerts.services import NotSent
 from engine.models import Alert, Channel, Secret
-from frontend.admin.base import ScopedAdmin, page
+from frontend.admin.base import ScopedAdmin
 from frontend.admin.lists import time_column
+from frontend.admin.serving import page
 from frontend.display import NOTHING, admin_url, badge
 from frontend.forms.secrets import ChannelForm, SecretForm
+
+TEST_PERMISSION = "engine.change_channel"
 
 
 class EncryptedAdmin(ScopedAdmin):
@@ -46,13 +49,11 @@ class ChannelAdmin(EncryptedAdmin):
     form = ChannelForm
     fields = ["name", "site", "url", "language", "worker_alerts"]
     list_display = ["name", "site", "service", "delivery", "updated", "trial"]
+    column_permissions = {"trial": TEST_PERMISSION}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         stuck = Alert.objects.filter(channel=OuterRef("pk")).exclude(error="").order_by("-id")
         return super().get_queryset(request).annotate(stuck=Subquery(stuck.values("error")[:1]))
-
-    def get_list_display(self, request: HttpRequest) -> Any:
-        return super().get_list_display(request)[: None if self.has_change_permission(request) else -1]
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"language": get_language()}
@@ -61,7 +62,7 @@ class ChannelAdmin(EncryptedAdmin):
         *found, protected = super().get_deleted_objects(objs, request)
         return *found, [*protected, *filter(None, (channel.why_needed() for channel in objs))]
 
-    @page("engine.change_channel", methods="POST")
+    @page(TEST_PERMISSION, methods="POST")
     def test_page(self, request: HttpRequest, channel: Channel) -> HttpResponse:
         try:
             send_test(channel)

@@ -4,14 +4,14 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from knox.models import AuthToken
 
 from engine import tokens
-from frontend.admin.base import ReadOnlyAdmin, page, posted, rename
+from frontend.admin.base import ReadOnlyAdmin, rename
 from frontend.admin.lists import time_column
-from frontend.display import admin_url, moment
+from frontend.admin.serving import page, posted
+from frontend.display import admin_url, button, moment
 from frontend.forms.dialogs import TokenForm
 
 rename(AuthToken, _("API token"), _("API tokens"))
@@ -79,4 +79,4 @@ class TokenAdmin(ReadOnlyAdmin):
 
     @admin.display(description="")
     def revoke(self, token: AuthToken) -> str:
-        return format_html('<a class="action" href="{}">{}</a>', admin_url(token, "revoke", token.pk), _("Revoke"))
+        return button(admin_url(token, "revoke", token.pk), _("Revoke"))

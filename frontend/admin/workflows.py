@@ -11,8 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from engine.definition.problems import InvalidDefinition, Problem
 from engine.models import Run, Workflow
 from engine.workflows import start_workflow
-from frontend.admin.base import ScopedAdmin, number_in, page, posted
-from frontend.display import NOTHING, admin_url, badge, link, live, relative, run_url
+from frontend.admin.base import ScopedAdmin
+from frontend.admin.serving import as_number, page, posted
+from frontend.display import NOTHING, admin_url, badge, button, link, live, relative, run_url
 from frontend.forms.workflow import ParametersForm, WorkflowForm, source_of
 from frontend.pages.graph import graph_of_steps, graph_of_version
 from frontend.pages.workflow import difference, grid, runs_of
@@ -23,15 +24,13 @@ RUN_PERMISSION = "engine.run_workflow"
 @admin.register(Workflow)
 class WorkflowAdmin(ScopedAdmin):
     list_display = ["name", "site", "latest", "edition", "run"]
+    column_permissions = {"run": RUN_PERMISSION}
     list_filter = ["site"]
     list_select_related = ["site"]
     search_fields = ordering = ("name",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return super().get_queryset(request).annotate(number=F("version__number"), saved_at=F("version__created_at"))
-
-    def get_list_display(self, request: HttpRequest) -> Any:
-        return super().get_list_display(request)[: None if request.user.has_perm(RUN_PERMISSION) else -1]
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
         newest = Subquery(runs_of(OuterRef("site"), OuterRef("name")).values("id")[:1])
@@ -54,7 +53,7 @@ class WorkflowAdmin(ScopedAdmin):
 
     @admin.display(description="")
     def run(self, workflow: Workflow) -> str:
-        return format_html('<a class="action" href="{}">{}</a>', admin_url(workflow, "run", workflow.pk), _("Run now"))
+        return button(admin_url(workflow, "run", workflow.pk), _("Run now"))
 
     def _may_write(self, request: HttpRequest, workflow: Workflow | None) -> bool:
         return self.has_change_permission(request) if workflow else self.has_add_permission(request)
@@ -75,9 +74,7 @@ class WorkflowAdmin(ScopedAdmin):
         context: dict[str, Any] = {"form": form, "editable": editable, "nodes": []}
         if workflow:
             context["nodes"] = nodes = graph_of_version(workflow.version_id)
-            context["versions"] = workflow.versions.order_by("-number").only(
-                "workflow", "number", "created_at", "created_by"
-            )[:10]
+            context["versions"] = workflow.versions.order_by("-number").defer("definition", "params", "source")[:10]
             if request.user.has_perm("engine.view_run"):
                 context |= grid(workflow, [node["name"] for node in nodes])
         return self.render(request, "workflow", str(workflow or _("New workflow")), workflow, **context)
@@ -97,7 +94,8 @@ class WorkflowAdmin(ScopedAdmin):
 
     @page(methods="GET HEAD")
     def version_page(self, request: HttpRequest, workflow: Workflow) -> HttpResponse:
-        version = get_object_or_404(workflow.versions, number=number_in(request, "number") or workflow.version.number)
+        number = as_number(request.GET.get("number")) or workflow.version.number
+        version = get_object_or_404(workflow.versions, number=number)
         before = workflow.versions.filter(number=version.number - 1).first()
         source = source_of(version)
         lines = difference(source_of(before), source) if before else []

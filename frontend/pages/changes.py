@@ -1,5 +1,6 @@
-"""An audit entry's old and new values."""
+"""Audit entries in words: who did what, with the old and new values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from auditlog.models import LogEntry
@@ -7,6 +8,7 @@ from django.db.models import DateTimeField, ForeignKey
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from engine.models import Workflow, WorkflowVersion
 from frontend.display import NOTHING
 
 ACTIONS = {
@@ -44,8 +46,28 @@ DETAILS = {
 }
 
 
-def changes_of(entry: LogEntry) -> list[tuple[str, str, str]]:
-    """Each as the field's label, the old value and the new one."""
+def describe_entries(entries: Sequence[Any]) -> None:
+    """Gives each entry `who`, `what` and `fields`: a label, an old value and a new one for each change."""
+    versions = _versions_in(entries)
+    for entry in entries:
+        entry.who = str(entry.actor or (entry.additional_data or {}).get("actor", NOTHING))
+        entry.what = str(DEEDS.get(deed, deed) if (deed := _deed(entry)) else ACTIONS.get(entry.action, NOTHING))
+        entry.fields = _fields(entry, versions)
+
+
+def _deed(entry: LogEntry) -> str:
+    """An action that changes no field, such as a manual run, is stored as an update that names it."""
+    return (entry.changes or {}).get("action", ["", ""])[1]
+
+
+def _versions_in(entries: Sequence[LogEntry]) -> dict[str, str]:
+    """The names, such as "v2", of the versions that the entries have by id."""
+    of_workflows = (entry for entry in entries if entry.content_type.model_class() is Workflow)
+    ids = {value for entry in of_workflows for value in entry.changes.get("version", ())} - {None, "None"}
+    return {str(version.pk): str(version) for version in WorkflowVersion.objects.filter(pk__in=ids).only("number")}
+
+
+def _fields(entry: LogEntry, versions: dict[str, str]) -> list[tuple[str, str, str]]:
     model = entry.content_type.model_class()
     fields = {field.name: field for field in model._meta.get_fields()} if model else {}
     rows = []
@@ -54,29 +76,17 @@ def changes_of(entry: LogEntry) -> list[tuple[str, str, str]]:
             names = ", ".join(change["objects"])
             change = (None, names) if change["operation"] == "add" else (names, None)
         field = None if _deed(entry) else fields.get(name)
-        old, new = (_shown(field, value) for value in change)
+        old, new = (_shown(field, value, versions) for value in change)
         if (old or new) and name != "action" and not (field and field.auto_created):
             rows.append((str(capfirst(field.verbose_name)) if field else str(DETAILS.get(name, name)), old, new))
     return rows
 
 
-def _shown(field: Any, value: Any) -> str:
+def _shown(field: Any, value: Any, versions: dict[str, str]) -> str:
     """The log keeps a related row as its id, and a time in UTC without saying so."""
     if value in (None, "None"):
         return ""
     if isinstance(field, ForeignKey):
-        return f"ID {value}"
+        known = versions if field.related_model is WorkflowVersion else {}
+        return known.get(str(value), f"ID {value}")
     return f"{value} UTC" if isinstance(field, DateTimeField) else str(value)
-
-
-def actor_of(entry: LogEntry) -> str:
-    return str(entry.actor or (entry.additional_data or {}).get("actor", NOTHING))
-
-
-def action_of(entry: LogEntry) -> str:
-    """An action that changes no field, such as a manual run, is stored as an update that names it."""
-    return str(DEEDS.get(deed, deed) if (deed := _deed(entry)) else ACTIONS.get(entry.action, NOTHING))
-
-
-def _deed(entry: LogEntry) -> str:
-    return (entry.changes or {}).get("action", ["", ""])[1]

@@ -8,14 +8,14 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from engine.access import visible
+from engine.access import AnyQuerySet, visible
 from engine.execution.catalog import catalog
 from engine.health import check_parts
 from engine.models import Process, Run, RunState, Ticket, Workflow
 from frontend.menu import may_see_tasks
 from frontend.pages.charts import day_chart
-from frontend.pages.load import load_by
 from frontend.pages.schedule import BROKEN, FAILING
+from frontend.pages.tickets import awaiting_approval, load_by
 from schedules.alerts.staleness import stale
 from schedules.models import ScheduledTask
 
@@ -25,7 +25,7 @@ PARTS = {"database": "PostgreSQL", "redis": "Redis", **dict(Process.Role.choices
 
 
 def overview(user: Any) -> dict[str, Any]:
-    def allowed(rows: QuerySet[Any], permission: str) -> QuerySet[Any]:
+    def allowed(rows: AnyQuerySet, permission: str) -> AnyQuerySet:
         return visible(rows, user) if user.has_perm(permission) else rows.none()
 
     schedules = allowed(ScheduledTask.objects.order_by("name"), "schedules.view_scheduledtask")
@@ -39,7 +39,7 @@ def overview(user: Any) -> dict[str, Any]:
         # A schedule speaks for its own runs, and a parent for its children.
         "failed": lately.filter(state=RunState.FAILED, schedule_id=None, parent=None, resumes=None).order_by("-id"),
         "approvals": awaiting_approval(tickets).select_related("run", "step").order_by("id"),
-        "active": runs.filter(state__in=[RunState.PENDING, RunState.RUNNING]).order_by("-id"),
+        "active": runs.active().order_by("-id"),
     }
     found: dict[str, Any] = {name: _first_of(rows) for name, rows in lists.items()}
     _explain_failures(found["failing"]["rows"], runs)
@@ -66,10 +66,6 @@ def overview(user: Any) -> dict[str, Any]:
         "import_errors": import_errors,
         "tasks_folder": settings.TICKWORK_TASKS,
     }
-
-
-def awaiting_approval(tickets: QuerySet[Ticket]) -> QuerySet[Ticket]:
-    return tickets.filter(status=Ticket.Status.HELD, spec__task="approval")
 
 
 def _first_of(rows: QuerySet[Any]) -> dict[str, Any]:

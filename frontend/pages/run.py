@@ -16,7 +16,7 @@ from engine.state.replay import rewind
 from frontend.display import length
 from frontend.pages.gantt import add_timings
 from frontend.pages.graph import graph_of_version
-from frontend.pages.home import awaiting_approval
+from frontend.pages.tickets import awaiting_approval
 
 LOG_TAIL = 100_000
 ITEMS_SHOWN = 100

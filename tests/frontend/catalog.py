@@ -37,11 +37,13 @@ def used():
             if isinstance(task, ast.FunctionDef) and task.name.rstrip("_") in BUILT_IN_TASKS:
                 yield polib.POEntry(msgid=ast.get_docstring(task))
     for file in sorted(file for app in APPS for kind in ("py", "html") for file in (ROOT / app).rglob(f"*.{kind}")):
-        for call in ast.walk(ast.parse(python_of(file))):
-            function = getattr(call, "func", None)
+        for node in ast.walk(ast.parse(python_of(file))):
+            if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == "permissions":  # in a Meta
+                yield from (polib.POEntry(msgid=name) for _code, name in ast.literal_eval(node.value))
+            function = getattr(node, "func", None)
             name = getattr(function, "id", None) or getattr(function, "attr", "")
             if names := ARGUMENTS.get(name.removesuffix("_lazy").removesuffix("_noop")):
-                texts = call.args[: len(names)]
+                texts = node.args[: len(names)]
                 if all(isinstance(text, ast.Constant) for text in texts):
                     yield polib.POEntry(**{name: text.value for name, text in zip(names, texts, strict=True)})
 

@@ -1,7 +1,9 @@
 """Backfill, pause, the editor's guards, secrets, channels, tokens, accounts and Celery's own rows."""
 
+import itertools
 import re
 
+from auditlog.models import LogEntry
 from django.contrib.auth.models import Group, User
 from django.test import Client
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
@@ -50,6 +52,15 @@ def test_the_editor_writes_over_nothing_by_accident(admin_client):
     assert Workflow.objects.get().version.number == 2
     admin_client.post(url, {"source": mine, "based_on": refused.context["form"]["based_on"].value()})
     assert Workflow.objects.get().version.source == mine
+
+
+def test_the_audit_log_gives_a_version_by_its_number(admin_client):
+    save_workflow(SOURCE.replace("w\n", "other\n"))  # so that no id equals its version's number
+    save_workflow(SOURCE)
+    workflow = save_workflow(SOURCE.replace("id: a", "id: b"))[0]
+    log, entry = "/admin/auditlog/logentry/", LogEntry.objects.latest("id")
+    for url in (f"/admin/engine/workflow/{workflow.pk}/history/", log, f"{log}{entry.pk}/change/"):
+        assert "<del>v1</del> → v2" in admin_client.get(url).text, url
 
 
 def test_the_editor_needs_the_permission_for_code(client_of):
@@ -120,6 +131,24 @@ def test_an_administrator_adds_a_colleague_with_a_role(client_of):
     submit(client_of("administrator"), "/admin/auth/user/add/", username="new", groups=role.pk, **passwords)
     made = User.objects.get(username="new")
     assert (made.is_staff, made.groups.get(), made.sites.get().pk) == (True, role, 1)
+
+
+def test_roles_and_permissions_are_named_in_chinese(admin_client, client_of):
+    def in_chinese(client, path):
+        return client.get(f"/admin/auth/{path}", headers={"Accept-Language": "zh-CN"}).text
+
+    administrator, role = client_of("administrator"), Group.objects.get(name="operator")
+    own = f"user/{administrator.user.pk}/change/"
+    for path in ("user/", own, "group/"):
+        assert "管理员 (administrator)" in in_chinese(admin_client, path), path
+    for client, path in itertools.product((admin_client, administrator), (own, f"group/{role.pk}/change/")):
+        page = in_chinese(client, path)
+        assert "可取消运行 (engine.cancel_run)" in page
+        assert "可查看工作流 (engine.view_workflow)" in page
+        assert "Can " not in page
+    offered = in_chinese(admin_client, own)
+    assert "engine.write_code" in offered
+    assert "sessions." not in offered
 
 
 def test_a_superuser_can_disable_and_convert_periodic_tasks_but_not_add_one(admin_client, client_of):

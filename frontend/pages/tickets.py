@@ -1,4 +1,4 @@
-"""How many steps are in flight or waiting, by queue or by pool."""
+"""What the tickets say of the steps that have not ended."""
 
 from collections import Counter, defaultdict
 
@@ -6,6 +6,10 @@ from django.db.models import Count, QuerySet
 
 from engine.models import Ticket
 from engine.state.lanes import parse_lane
+
+
+def awaiting_approval(tickets: QuerySet[Ticket]) -> QuerySet[Ticket]:
+    return tickets.filter(status=Ticket.Status.HELD, spec__task="approval")
 
 
 def load_by(key: str, tickets: QuerySet[Ticket]) -> dict[str, Counter[str]]:
