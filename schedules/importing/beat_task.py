@@ -18,8 +18,8 @@ DEFAULT_QUEUES = ("celery", "default")
 def step_of(row: Row, catalog: Catalog, notes: list[str]) -> dict[str, Any]:
     """Raises Inexact."""
     if not (task := catalog.tasks.get(row["task"])):
-        advice = _("Put its module in the tasks folder, and import again.")
-        raise Inexact(f"{unknown_task(row['task'], catalog.known())}. {advice}")
+        advice = _("Put its module in the tasks folder, and import again: %s")
+        raise Inexact(advice % unknown_task(row["task"], catalog.known()))
     try:
         args = json.loads(row["args"] or "[]", object_hook=_plain)
         kwargs = json.loads(row["kwargs"] or "{}", object_hook=_plain)

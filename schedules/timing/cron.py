@@ -8,6 +8,7 @@ from math import prod
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
+from cronsim.cronsim import RANGES, Field
 from django.utils.translation import gettext as _
 
 SECOND, DAY = timedelta(seconds=1), timedelta(days=1)
@@ -22,6 +23,9 @@ NICKNAMES = {
     "@HOURLY": "0 * * * *",
 }
 _DAY_NUMBER = re.compile(r"(?<![#/\d])[0-7](?!\d)")
+_RANGE = re.compile(r"(?P<start>\w+)-(?P<end>\w+)(?:/(?P<step>[0-9]+))?")
+# Dates and weekdays repeat after 28 years, so an expression that misses all these days never fires.
+_EVERY_KIND_OF_DAY = range(date(2001, 1, 1).toordinal(), date(2029, 1, 1).toordinal())
 
 
 def standard_form(expression: str) -> str:
@@ -60,14 +64,24 @@ class Cron:
         self.expression, self.zone = standard_form(expression), zone
         try:
             self._fields = CronSim(self.expression, datetime.min)  # noqa: DTZ901
-            next(self._fields)
-        except (CronSimError, StopIteration, TypeError, AssertionError) as error:
-            raise ValueError(_explain(error)) from None
+            fires = any(self._fires_on(date.fromordinal(day)) for day in _EVERY_KIND_OF_DAY)
+        except (CronSimError, TypeError, AssertionError) as error:
+            raise ValueError(_explain(error, self.expression)) from None
+        if not fires:
+            raise ValueError(_("No date matches this expression."))
         self._fixed = not any(field.startswith("*") for field in self._fields.parts[1:3])
         self._times = [sorted(field) for field in (self._fields.hours, self._fields.minutes, self._fields.seconds)]
         self._per_day = prod(map(len, self._times))
+        self._last_answer: tuple[datetime, datetime] | None = None
 
     def after(self, moment: datetime) -> datetime:
+        # Schedules that fall due together, or are edited together, ask the same question.
+        second = moment.astimezone(UTC).replace(microsecond=0)
+        if (known := self._last_answer) is None or known[0] != second:
+            known = self._last_answer = second, self._after(second)
+        return known[1]
+
+    def _after(self, moment: datetime) -> datetime:
         if self._fixed:
             return self._next_fixed(moment)[1]
         local = moment.astimezone(self.zone)
@@ -133,7 +147,17 @@ class Cron:
 cron = lru_cache(maxsize=2048)(Cron)
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: Exception, expression: str) -> str:
+    """cronsim names the field at fault, and never the cause."""
+    if re.search(r"/0+\b", expression):
+        return _("A step must be 1 or more.")
+    for field, text in zip(reversed(Field), reversed(expression.split()), strict=False):
+        for term in text.split(","):
+            if values := _wrapped_values(field, term):
+                return _("A range cannot run backwards, as %(range)s does. List its values: %(values)s.") % {
+                    "range": term,
+                    "values": ",".join(values),
+                }
     return {
         "Bad second": _("The second must be from 0 to 59."),
         "Bad minute": _("The minute must be from 0 to 59."),
@@ -142,3 +166,15 @@ def _explain(error: Exception) -> str:
         "Bad month": _("The month must be from 1 to 12, or JAN to DEC."),
         "Bad day-of-week": _("The weekday must be from 0 to 7, or SUN to SAT."),
     }.get(str(error), _("No date matches this expression."))
+
+
+def _wrapped_values(field: Field, term: str) -> list[str]:
+    """What a range such as 22-2 means to Celery and Quartz; empty for any other term."""
+    if not (found := _RANGE.fullmatch(term)):
+        return []
+    try:
+        start, end = (RANGES[field].index(field.int(bound)) for bound in found.group("start", "end"))
+    except CronSimError:
+        return []
+    names = DAY_NAMES if field is Field.DOW else list(map(str, RANGES[field]))
+    return (names[start:] + names[: end + 1])[:: int(found["step"] or 1)] if start > end else []

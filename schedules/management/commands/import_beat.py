@@ -10,6 +10,7 @@ from schedules.importing.adopting import adopt
 from schedules.importing.beat import DIFFERENCES, convert_periodic_tasks, jobs_of
 from schedules.importing.command import ImportCommand, orphan_remarks
 from schedules.importing.jobs import Job
+from schedules.periodic import RETENTION_TASK
 
 
 class Command(ImportCommand):
@@ -29,6 +30,7 @@ class Command(ImportCommand):
         else:
             jobs, orphans = convert_periodic_tasks(enable=options["enable"], site=site), []
             remarks = ["A row that has a schedule is disabled, so its job runs only while that schedule is enabled."]
+        jobs = [job for job in jobs if job.name != RETENTION_TASK]  # Beat added it, so it is no job of the user's.
         return jobs, orphans + ([*DIFFERENCES, *remarks] if any(job.schedule for job in jobs) else [])
 
 

@@ -14,6 +14,7 @@ from engine.definition.expressions import render
 from engine.sql import now
 from schedules.importing.beat import convert_periodic_tasks
 from schedules.models import ScheduledTask
+from schedules.periodic import RETENTION_TASK
 from schedules.preview import preview
 
 pytestmark = pytest.mark.django_db
@@ -122,6 +123,13 @@ def test_a_row_with_no_exact_schedule_is_listed_and_stays_enabled():
         assert reason in convert(task).refusal
         assert PeriodicTask.objects.get(pk=task.pk).enabled
     assert not ScheduledTask.objects.exists()
+
+
+def test_the_command_lists_the_users_rows_alone_in_whole_sentences():
+    row(RETENTION_TASK, RETENTION_TASK)
+    assert command() == "No jobs were found\n"
+    row(task="legacy.repor")
+    assert command().splitlines()[-2].endswith('again: unknown task "legacy.repor"; did you mean "legacy.report"?')
 
 
 def test_local_rows_are_disabled_and_a_second_import_enables_those_that_were_active():
