@@ -3,13 +3,13 @@
 import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any
 
 from django.db import connection
 from django.utils import translation
 
 from engine import audit
 from engine.alerts import messages, outbox, services
+from engine.alerts.outbox import Owed
 from engine.alerts.services import Message, NotSent
 from engine.encryption import WrongKey, decrypt
 from engine.models import Alert, Channel, State, Step
@@ -65,7 +65,7 @@ def send_next(channel: Channel) -> bool:
     return True
 
 
-def _deliver(channel: Channel, alert: Any) -> None:
+def _deliver(channel: Channel, alert: Owed) -> None:
     is_approval = alert.kind == Alert.Kind.APPROVAL
     if not is_approval or Step.objects.filter(run=alert.run_id, state=State.RUNNING, spec__task="approval").exists():
         with translation.override(channel.language):

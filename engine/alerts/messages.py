@@ -1,10 +1,9 @@
 """The words of an alert, in the active language: the cause, a link, and the end of the log."""
 
-from typing import Any
-
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from engine.alerts.outbox import Owed
 from engine.alerts.services import LOG_BYTES, Message
 from engine.models import Alert, Run, Step
 from engine.models.states import FAILURES
@@ -15,7 +14,7 @@ MAX_CAUSE_BYTES = 900
 LOG_LINES = 20
 
 
-def compose(alert: Any) -> Message:
+def compose(alert: Owed) -> Message:
     name = {"name": alert.name}
     schedule = f"schedules/scheduledtask/{alert.details.get('schedule_id')}/change/"
     match alert.kind, alert.is_over:
@@ -43,14 +42,14 @@ def trial(channel_name: str) -> Message:
     return _message(_("Test message"), [_("Alerts for the channel %s will arrive here.") % channel_name], "", "info")
 
 
-def _failure(alert: Any) -> Message:
+def _failure(alert: Owed) -> Message:
     run_id = alert.details["failed_run_id"]
     cause, log = _cause_and_log(Run.objects.filter(pk=run_id).first())
     title = _("%(name)s failed") % {"name": alert.name}
     return _message(title, [*cause, *_repeats(alert.untold, least=2)], _run_page(run_id), "failure", log)
 
 
-def _stale(alert: Any, page: str) -> Message:
+def _stale(alert: Owed, page: str) -> Message:
     details = alert.details
     lines = [_("Last success: %s") % (details["last_success"] or _("never"))]
     latest = Run.objects.filter(schedule_id=details["schedule_id"]).order_by("id").last()

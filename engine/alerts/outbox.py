@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from engine.models import Alert, WorkflowVersion
 from engine.sql import Statement, as_json
@@ -13,6 +14,21 @@ RELAPSE_SECONDS = 600
 LEASE_SECONDS = 60
 FIRST_RETRY_SECONDS = 2
 LONGEST_RETRY_SECONDS = 600
+
+
+class Owed(NamedTuple):
+    """An alert that a sender has claimed."""
+
+    id: int
+    kind: str
+    name: str
+    run_id: int
+    details: dict[str, Any]
+    untold: int  # how many times it has happened since the last message
+    is_over: bool  # the message to send says that the problem has ended
+    tries: int
+    lease: datetime
+
 
 # Rows are locked in one order, after runs and schedules. A run that ends late cannot undo a newer one's news.
 _NOTE = Statement("""
@@ -42,13 +58,15 @@ _CHANNELS_DUE = Statement(f"""
     SELECT id FROM channels c WHERE ciphertext <> '' AND EXISTS (SELECT FROM alerts WHERE channel_id = c.id AND {_DUE})
 """)
 # The lease keeps other senders off, and runs out if this one dies.
-_CLAIM = Statement(f"""
+_CLAIM = Statement(
+    f"""
     UPDATE alerts SET tries = tries + 1, not_before = {_NOW} + make_interval(secs => {LEASE_SECONDS}) WHERE id = (
         SELECT id FROM alerts WHERE channel_id = %(channel_id)s AND {_DUE}
         ORDER BY not_before, id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
-    ) RETURNING id, kind, name, run_id, details::json, untold, told_active AND NOT active AS is_over, tries,
-        not_before
-""")
+    ) RETURNING id, kind, name, run_id, details::json, untold, told_active AND NOT active, tries, not_before
+    """,
+    row=Owed,
+)
 _OURS = "id = %(id)s AND not_before = %(lease)s"
 _SENT = Statement(f"""
     UPDATE alerts SET untold = untold - %(told)s, told_active = NOT %(is_over)s, sent_at = {_NOW}, tries = 0,
@@ -91,18 +109,18 @@ def channels_due() -> list[int]:
     return [row.id for row in _CHANNELS_DUE()]
 
 
-def claim(channel_id: int) -> Any:
+def claim(channel_id: int) -> Owed | None:
     return next(iter(_CLAIM(channel_id=channel_id)), None)
 
 
-def mark_sent(alert: Any) -> None:
-    _SENT(id=alert.id, lease=alert.not_before, told=alert.untold, is_over=alert.is_over)
+def mark_sent(alert: Owed) -> None:
+    _SENT(id=alert.id, lease=alert.lease, told=alert.untold, is_over=alert.is_over)
 
 
-def mark_refused(alert: Any, error: str) -> None:
+def mark_refused(alert: Owed, error: str) -> None:
     wait = min(FIRST_RETRY_SECONDS * 2 ** min(alert.tries - 1, 20), LONGEST_RETRY_SECONDS)
-    _REFUSED(id=alert.id, lease=alert.not_before, error=error, wait=wait)
+    _REFUSED(id=alert.id, lease=alert.lease, error=error, wait=wait)
 
 
-def forget(alert: Any) -> None:
+def forget(alert: Owed) -> None:
     Alert.objects.filter(pk=alert.id).delete()

@@ -57,7 +57,7 @@ def unknown_task(name: str, known: Known) -> str:
 
 
 def pool_problems(path: Path, pool: str | None, known: Known) -> Iterator[Problem]:
-    if pool is not None and known.pools is not None and pool not in known.pools:
+    if pool is not None:
         yield from missing((*path, "pool"), pool, known.pools, _("unknown pool %s"))
 
 

@@ -19,9 +19,8 @@ class Problem:
     @property
     def field(self) -> str:
         """The path as text, such as `steps[2].with.day`; empty for the whole definition."""
-        return printable("".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path)[:300]).lstrip(
-            "."
-        )
+        text = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path)
+        return printable(text[:300]).lstrip(".")
 
     def located_in(self, file: str) -> str:
         return f"{file}:{self.line or 1}: {self.message}"

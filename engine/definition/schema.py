@@ -9,8 +9,6 @@ from engine.definition.fields import Condition, Identifier, Items, Label, Labels
 from engine.definition.limits import MAX_STEPS
 from engine.definition.rules import When
 
-__all__ = ["Defaults", "Duration", "Retry", "Step", "Workflow", "json_schema"]
-
 WAITING_TASKS = ("approval", "workflow")
 
 

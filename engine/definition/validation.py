@@ -19,8 +19,6 @@ from engine.definition.salvage import parse
 from engine.definition.schema import Step, Workflow
 from engine.definition.templates import templates
 
-__all__ = ["Known", "merge_params", "validate_step", "validate_workflow"]
-
 SINGLE_STEP_ID = "main"
 OTHER_KINDS = ("schedule", "pool", "site")
 

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.definition.known import Known
 from engine.definition.limits import MAX_PROBLEMS, json_problem
 from engine.definition.problems import InvalidDefinition
 from engine.definition.reader import read
 from engine.definition.schema import Step, Workflow
-from engine.definition.validation import Known, merge_params, validate_step, validate_workflow
+from engine.definition.validation import merge_params, validate_step, validate_workflow
 from engine.execution.builtins import BUILTINS
 from engine.execution.catalog import TaskInfo
 
