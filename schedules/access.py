@@ -9,6 +9,7 @@ from engine.access import may_write_code
 from engine.deletion import deleting, pool_in_use
 from engine.models import Pool
 from engine.reach import check_calls
+from schedules.changes import changed_fields
 from schedules.models import ScheduledTask
 
 
@@ -20,8 +21,8 @@ def check_author(schedule: ScheduledTask, user: Any) -> None:
     if may_write_code(user):
         return
     if stored := ScheduledTask.objects.filter(pk=schedule.pk).first():
-        changed = {name for name in schedule.SETTINGS if getattr(stored, name) != getattr(schedule, name)}
-        if not changed or (changed == {"enabled"} and not schedule.enabled):
+        changed = changed_fields(stored, schedule, schedule.SETTINGS)
+        if not changed or (changed == ("enabled",) and not schedule.enabled):
             return
         _check_target(stored, user)
     _check_target(schedule, user)

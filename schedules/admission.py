@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from engine.definition.problems import InvalidDefinition, printable
 from engine.definition.schema import Step
 from engine.models import Run
-from engine.sql import Statement, as_json, now
+from engine.sql import Statement, as_array, as_json, now
 from engine.state.runs import NewRun, request_cancel, start_runs
 from engine.state.versions import versions_of_steps
 from schedules import history
@@ -38,7 +38,7 @@ class Admission:
     """Make it in a transaction that has locked the schedules, `apply` their decisions, and `write` once."""
 
     def __init__(self, schedules: Sequence[ScheduledTask]) -> None:
-        self._surroundings, self._targets = Surroundings(schedules), Targets(schedules)
+        self._surroundings, self._targets = Surroundings(schedules), Targets.of(schedules)
         self.now = now()
         self.entries: list[dict[str, Any]] = []
         self._rows: list[dict[str, Any]] = []
@@ -149,7 +149,7 @@ class Admission:
         if self._to_cancel:
             request_cancel(self._to_cancel, "Replaced by the schedule's next run")
         history.record(self.entries)
-        _SAVE(rows=as_json(self._rows), ids=[row["id"] for row in self._rows])
+        _SAVE(rows=as_json(self._rows), ids=as_array(row["id"] for row in self._rows))
 
     def _compile_steps(self) -> None:
         """Give a version to each single task that is new or edited, and to its run."""

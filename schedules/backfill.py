@@ -19,8 +19,8 @@ from schedules.manual import lock, read_or_refuse
 from schedules.models import Backfill, BackfillSlot, ScheduledTask
 from schedules.rules import ScheduleState
 from schedules.targets import Target
-from schedules.timing.config import read_end, read_moment
 from schedules.timing.triggers import INSTANT, Trigger
+from schedules.timing.values import read_end, read_moment
 
 BACKFILL_PERMISSION = "schedules.backfill_scheduledtask"
 MOST_SLOTS = 10_000

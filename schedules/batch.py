@@ -1,6 +1,5 @@
 """Saves many valid schedules in a few statements, planned and audited as `save` would do it."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -12,23 +11,17 @@ from django.contrib.contenttypes.models import ContentType
 from django.core.exceptions import ValidationError
 
 from engine.sql import Statement, as_json
+from schedules.changes import changed_fields
 from schedules.models import ScheduledTask
 
 BATCH = 500
+# The site is part of what identifies a row, so it is never rewritten.
+FIELDS = tuple(name for name in ScheduledTask.SETTINGS if name != "site")
 
 _PLAN = Statement("""
     UPDATE scheduled_tasks s SET next_run_at = n.next_run_at
     FROM json_populate_recordset(NULL::scheduled_tasks, %(rows)s::json) n WHERE s.id = n.id
 """)
-
-
-def same(one: Any, other: Any) -> bool:
-    """Compared as text: in Python, 1 equals true."""
-    return json.dumps(one, sort_keys=True, default=str) == json.dumps(other, sort_keys=True, default=str)
-
-
-def changed_fields(old: Any, new: Any, names: Collection[str]) -> tuple[str, ...]:
-    return tuple(name for name in names if not same(getattr(old, name), getattr(new, name)))
 
 
 def lock(ids: Collection[int]) -> None:
@@ -44,16 +37,13 @@ def save_all(pairs: Sequence[tuple[ScheduledTask | None, ScheduledTask]], via: s
     for old, new in pairs:
         if old:
             new.pk = old.pk
-            edits[changed_fields(old, new, _WRITTEN)].append(new)
+            edits[changed_fields(old, new, FIELDS)].append(new)
     edits.pop((), None)
     lock([row.pk for rows in edits.values() for row in rows])
     for names, rows in edits.items():
         ScheduledTask.objects.bulk_update(rows, names, batch_size=BATCH // len(names))
     _plan([new.pk for _, new in pairs])
     _audit(pairs, via, user)
-
-
-_WRITTEN = [name for name in ScheduledTask.SETTINGS if name != "site"]
 
 
 def _plan(ids: list[int]) -> None:

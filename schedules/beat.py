@@ -12,7 +12,7 @@ from schedules.models import ScheduledTask
 from schedules.periodic import PeriodicTaskScheduler
 from schedules.tick import recheck_broken, tick
 from schedules.timing.calendars import clean_calendar_name
-from schedules.timing.config import zone_names
+from schedules.timing.values import zone_names
 
 RECHECK_SECONDS = 5.0
 

@@ -2,6 +2,7 @@
 
 import re
 from calendar import day_name, month_name
+from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -9,20 +10,30 @@ from typing import Any
 from cron_descriptor import ExpressionDescriptor, FormatException, Options
 from django.core.exceptions import ValidationError
 from django.utils.dates import MONTHS, WEEKDAYS
-from django.utils.translation import get_language, ngettext, pgettext
+from django.utils.translation import get_language, ngettext_lazy, pgettext
 from django.utils.translation import gettext as _
 
 from schedules.choices import Missed, Overlap
 from schedules.models import ScheduledTask
 from schedules.models.fields import write_duration
-from schedules.timing.config import clean_config
+from schedules.timing.config import read_config
 from schedules.timing.cron import standard_form
+
+_AMOUNTS = {
+    "seconds": ngettext_lazy("%(count)d second", "%(count)d seconds", "count"),
+    "minutes": ngettext_lazy("%(count)d minute", "%(count)d minutes", "count"),
+    "hours": ngettext_lazy("%(count)d hour", "%(count)d hours", "count"),
+    "days": ngettext_lazy("%(count)d day", "%(count)d days", "count"),
+}
+# The library names days and months in the process's language; Django has them in the reader's.
+_NAMES = {day_name[number]: name for number, name in WEEKDAYS.items()}
+_NAMES |= {month_name[number]: name for number, name in MONTHS.items()}
 
 
 def describe(schedule: ScheduledTask) -> str:
     """Such as "Every day at 04:00 (Asia/Shanghai), at least 10 days apart". Empty if the config is broken."""
     try:
-        config = clean_config(schedule.schedule_config)
+        config = read_config(schedule.schedule_config)
     except ValidationError:
         return ""
     when = _when(config)
@@ -48,19 +59,14 @@ def min_interval(schedule: ScheduledTask) -> str:
 
 
 def _amount(count: int, unit: str) -> str:
-    return {
-        "seconds": ngettext("%(count)d second", "%(count)d seconds", count),
-        "minutes": ngettext("%(count)d minute", "%(count)d minutes", count),
-        "hours": ngettext("%(count)d hour", "%(count)d hours", count),
-        "days": ngettext("%(count)d day", "%(count)d days", count),
-    }[unit] % {"count": count}
+    return _AMOUNTS[unit] % {"count": count}
 
 
 def _moment(stored: str) -> str:
     return f"{datetime.fromisoformat(stored):%Y-%m-%d %H:%M:%S}".removesuffix(":00")
 
 
-def _when(config: dict[str, Any]) -> str:
+def _when(config: Mapping[str, Any]) -> str:
     match config["schedule_type"]:
         case "once":
             return _("Once, at %(time)s") % {"time": _moment(config["run_at"])}
@@ -95,8 +101,5 @@ def _words_in(language: str, expression: str) -> str:
         words = str(ExpressionDescriptor(expression, options).get_description())
     except FormatException:
         return expression
-    # The library names days and months in the process's language; Django has them in the reader's.
-    names = {day_name[number]: name for number, name in WEEKDAYS.items()}
-    names |= {month_name[number]: name for number, name in MONTHS.items()}
-    words = re.sub("|".join(names), lambda found: str(names[found[0]]), words)
+    words = re.sub("|".join(_NAMES), lambda found: str(_NAMES[found[0]]), words)
     return words.replace(", ", pgettext("between clauses", ", "))

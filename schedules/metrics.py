@@ -19,7 +19,7 @@ from engine.models import Run, RunState, State, Tally
 from engine.models.states import ACTIVE
 from engine.state.lanes import parse_lane
 from engine.state.tallies import BUCKET_SECONDS, count_events
-from schedules.alerts.staleness import stale
+from schedules.alerts.staleness import count_stale
 from schedules.choices import Verdict
 from schedules.lag import report_lag, schedule_lag
 from schedules.models import Pause, ScheduledTask
@@ -38,12 +38,12 @@ _HISTOGRAMS = {
     "wait": ("queue_wait_seconds", "How long attempts waited for a slot.", "queue"),
 }
 _AGE = "tickwork_schedule_last_success_age_seconds"
-# PostgreSQL writes these lines, since the client library takes seconds for 100,000 of them.
-_AGE_LINES = rf"""
-    SELECT string_agg(concat(
-        '{_AGE}{{schedule="', replace(replace(replace(name, '\', '\\'), '"', '\"'), E'\n', '\n'),
-        '",site_id="', site, '"}} ', date_part('epoch', statement_timestamp() - success)::bigint, E'\n'
-    ), '') FROM
+# PostgreSQL writes each line from its labels on, since the client library takes seconds for 100,000 of them.
+_AGE_LINES = r"""
+    SELECT string_agg(
+        E'\n{schedule="' || replace(replace(replace(name, '\', '\\'), '"', '\"'), E'\n', '\n')
+        || '",site_id="' || site::text || '"} ' || date_part('epoch', statement_timestamp() - success)::bigint::text, ''
+    ) FROM
 """
 
 
@@ -66,7 +66,7 @@ class _Collector:
         )
         yield _gauge("schedules_paused", "Whether all schedules are paused.", Pause.objects.exists())
         yield _gauge("schedules_broken", "Schedules set aside.", self._schedules.exclude(problem="").count())
-        yield _gauge("schedules_stale", "Schedules past expect_success_within.", stale(self._schedules).count())
+        yield _gauge("schedules_stale", "Schedules past expect_success_within.", count_stale(self._schedules))
         reports, lag = report_lag()
         yield _gauge("reports_waiting", "Outcomes that the state manager has yet to apply.", reports)
         yield _gauge("report_lag_seconds", "The age of the oldest of them.", lag)
@@ -127,10 +127,11 @@ def _totals() -> Iterator[Metric]:
 
 
 def _success_ages(schedules: QuerySet[ScheduledTask]) -> bytes:
-    head = f"# HELP {_AGE} Time since an enabled schedule last succeeded.\n# TYPE {_AGE} gauge\n"
+    head = f"# HELP {_AGE} Time since an enabled schedule last succeeded.\n# TYPE {_AGE} gauge"
     chosen = schedules.filter(enabled=True).exclude(last_success_at=None).order_by()
     query = chosen.values_list("name", "site", "last_success_at").query
     source, params = query.get_compiler(connection=connection, elide_empty=False).as_sql()
     with connection.cursor() as cursor:
         cursor.execute(f"{_AGE_LINES} ({source}) chosen (name, site, success)", params)
-        return (head + (cursor.fetchone()[0] or "")).encode()
+        lines = cursor.fetchone()[0] or ""
+    return (head + lines.replace("\n", f"\n{_AGE}") + "\n").encode()

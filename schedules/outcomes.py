@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from engine.errors import Conflict
 from engine.models import Run
-from engine.sql import Statement
+from engine.sql import Statement, as_array
 from schedules.choices import Status, Verdict
 from schedules.models import ScheduledTask
 
@@ -58,8 +58,8 @@ _RECORD = Statement("""
 
 
 def record_outcomes(run_ids: list[int], **signal: Any) -> None:
-    if _LOCK(ids=list(run_ids)):
-        _RECORD(ids=list(run_ids))
+    if _LOCK(ids=(ids := as_array(run_ids))):
+        _RECORD(ids=ids)
 
 
 def admit_resume(run: Run, **signal: Any) -> None:

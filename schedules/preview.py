@@ -1,5 +1,6 @@
 """What a schedule will do, worked out by the code that beat runs."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -43,7 +44,17 @@ def preview(schedule: ScheduledTask, after: datetime | None = None, count: int =
     return fires
 
 
-def calendar_warning(schedule: ScheduledTask, moments: list[datetime] | None = None) -> str:
+def entered_years(site_id: int, calendar: str) -> set[int]:
+    """A team has entered a year's dates once it has added a working day in it."""
+    days = CalendarDate.objects.filter(site=site_id, calendar=calendar, working=True)
+    return {day.year for day in days.values_list("date", flat=True)}
+
+
+def calendar_warning(
+    schedule: ScheduledTask,
+    moments: list[datetime] | None = None,
+    entered: Callable[[int, str], set[int]] = entered_years,
+) -> str:
     """Says if the calendar is a guess at any of these moments: by default, the next run and two weeks on."""
     if moments is None:
         moments = [schedule.next_run_at, schedule.next_run_at + CALENDAR_NOTICE] if schedule.next_run_at else []
@@ -54,9 +65,7 @@ def calendar_warning(schedule: ScheduledTask, moments: list[datetime] | None = N
     except (ValidationError, ValueError):
         return ""  # `problem` says what is wrong.
     years = sorted({trigger.date_of(moment).year for moment in moments})
-    # A team has entered a year once it has added a working day in it.
-    entered = CalendarDate.objects.filter(site=schedule.site_id, calendar=name, working=True)
-    guessed = (year for year in years if is_estimated(name, year) and not entered.filter(date__year=year).exists())
+    guessed = (year for year in years if is_estimated(name, year) and year not in entered(schedule.site_id, name))
     if not (year := next(guessed, None)):
         return ""
     return _(

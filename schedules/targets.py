@@ -1,15 +1,16 @@
 """What a schedule runs: its `task_config`, read as one step or as a call of a workflow."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from django.utils.translation import gettext as _
 
 from engine.definition import schema
-from engine.definition.expressions import ExpressionError, references
+from engine.definition.expressions import references
 from engine.definition.known import Known
 from engine.definition.problems import InvalidDefinition, Problem, quoted, suggestion
+from engine.definition.templates import ExpressionError
 from engine.definition.validation import merge_params, validate_step
 from engine.models import Workflow
 from schedules.models import ScheduledTask
@@ -27,23 +28,25 @@ Target = schema.Step | int | WorkflowCall
 
 
 class Targets:
-    """Reads the targets of many schedules with one query."""
+    """Reads `task_config`s, given the workflows that they may name, by site id and name."""
 
-    def __init__(self, schedules: Sequence[ScheduledTask]) -> None:
-        names = {name for schedule in schedules if (name := _workflow_name(schedule)) is not None}
-        rows = Workflow.objects.filter(name__in=names, site__in={schedule.site_id for schedule in schedules})
-        self._workflows = {
-            (site_id, name): WorkflowCall(name, version_id, defaults or {})
-            for site_id, name, version_id, defaults in (
-                rows.values_list("site", "name", "version", "version__params") if names else ()
-            )
-        }
+    def __init__(self, workflows: Mapping[tuple[int, str], WorkflowCall]) -> None:
+        self._workflows = workflows
         self._steps: dict[str, schema.Step] = {}
+
+    @classmethod
+    def of(cls, schedules: Sequence[ScheduledTask]) -> Self:
+        """With the stored workflows that these schedules name, in one query at most."""
+        if not (names := {name for schedule in schedules if (name := workflow_name(schedule)) is not None}):
+            return cls({})
+        workflows = Workflow.objects.filter(name__in=names, site__in={schedule.site_id for schedule in schedules})
+        rows = workflows.values_list("site", "name", "version", "version__params")
+        return cls({(site, name): WorkflowCall(name, version, params or {}) for site, name, version, params in rows})
 
     def read(self, schedule: ScheduledTask, known: Known | None = None) -> schema.Step | WorkflowCall:
         """Raises InvalidDefinition. With no `known`, a step is checked for its shape alone."""
         config = schedule.task_config
-        if (name := _workflow_name(schedule)) is None:
+        if (name := workflow_name(schedule)) is None:
             if (text := repr(config)) not in self._steps:
                 self._steps[text] = _read_step(config, known)
             return self._steps[text]
@@ -64,6 +67,6 @@ def _read_step(config: Any, known: Known | None) -> schema.Step:
     return step
 
 
-def _workflow_name(schedule: ScheduledTask) -> str | None:
+def workflow_name(schedule: ScheduledTask) -> str | None:
     config = schedule.task_config
     return str(config["workflow"]).strip() if isinstance(config, dict) and "workflow" in config else None

@@ -6,11 +6,14 @@ import time
 import psycopg
 from django.db import connection, transaction
 from django.db.models.functions import Now
+from psycopg.rows import dict_row
+from psycopg.types.json import set_json_loads
+from pydantic_core import from_json
 
 from engine.daemon import is_outage
 from engine.definition.problems import printable
 from engine.models import Run
-from engine.sql import Statement, now
+from engine.sql import Statement, as_array, as_json, now
 from schedules import history
 from schedules.admission import Admission, Broken
 from schedules.backfill import Turns
@@ -53,8 +56,14 @@ _LOCK = {
     kind: Statement(f"SELECT id FROM scheduled_tasks WHERE {where} LIMIT {BATCH} FOR NO KEY UPDATE SKIP LOCKED")
     for kind, where in _WORK.items()
 }
-_COLUMNS = [field.attname for field in ScheduledTask._meta.fields]
-_LOAD = f"SELECT {', '.join(_COLUMNS)} FROM scheduled_tasks WHERE id = ANY(%s::bigint[])"
+_SET_ASIDE = Statement(f"""
+    UPDATE scheduled_tasks s SET problem = n.problem, last_decision = '{Verdict.BROKEN}', next_run_at = NULL,
+        waiting_slot = NULL, held = false, edited_at = NULL
+    FROM json_to_recordset(%(rows)s::json) n (id bigint, problem text)
+    WHERE s.id = n.id AND s.id = ANY(%(ids)s::bigint[])
+    RETURNING s.id, s.problem, s.problem <> (SELECT problem FROM scheduled_tasks WHERE id = s.id) AS is_news
+""")
+_LOAD = "SELECT * FROM scheduled_tasks WHERE id = ANY(%s::bigint[])"
 
 
 def tick() -> float:
@@ -93,7 +102,7 @@ def _handle_or_split(ids: list[int]) -> None:
             raise
         if len(ids) == 1:
             logger.exception("Schedule %d could not be handled", ids[0])
-            _set_aside(ids[0], printable(f"{type(error).__name__}: {error}"))
+            _set_aside({ids[0]: printable(f"{type(error).__name__}: {error}")})
         else:
             _handle_or_split(ids[: len(ids) // 2])
             _handle_or_split(ids[len(ids) // 2 :])
@@ -102,12 +111,13 @@ def _handle_or_split(ids: list[int]) -> None:
 def _handle(ids: list[int]) -> None:
     schedules = _load(ids)
     admission, backfills = Admission(schedules), Turns()
+    problems = {}
     deadline = time.monotonic() + DECIDING_SECONDS
     for schedule in schedules:
         try:
             before, target = admission.read(schedule)
         except Broken as problem:
-            _set_aside(schedule.pk, str(problem))
+            problems[schedule.pk] = str(problem)
         else:
             state, decisions = advance(before, admission.now)
             if decisions and _has_run_before(schedule, decisions[-1]):
@@ -117,13 +127,20 @@ def _handle(ids: list[int]) -> None:
             break
     admission.write()
     backfills.write()
+    if problems:
+        _set_aside(problems)
 
 
 def _load(ids: list[int]) -> list[ScheduledTask]:
-    """In binary, since the ORM parses each timestamp in Python, which took a fifth of a large batch's time."""
+    """Rows to read, never to save. Through the ORM, loading them takes a third of a large batch's time."""
+    cursor = psycopg.Cursor(connection.connection, row_factory=dict_row)
+    set_json_loads(from_json, cursor)
     with connection.wrap_database_errors:
-        rows = psycopg.Cursor(connection.connection).execute(_LOAD, [ids], binary=True).fetchall()
-    return [ScheduledTask.from_db(connection.alias, _COLUMNS, row) for row in rows]
+        rows = cursor.execute(_LOAD, [as_array(ids)], binary=True).fetchall()
+    schedules = [ScheduledTask.__new__(ScheduledTask) for _ in rows]
+    for schedule, row in zip(schedules, rows, strict=True):
+        schedule.__dict__ = row
+    return schedules
 
 
 def _has_run_before(schedule: ScheduledTask, decision: Decision) -> bool:
@@ -134,14 +151,12 @@ def _has_run_before(schedule: ScheduledTask, decision: Decision) -> bool:
     return Run.objects.filter(schedule_id=schedule.pk, scheduled_at=slot, trigger=Run.Trigger.SCHEDULE).exists()
 
 
-def _set_aside(schedule_id: int, problem: str) -> None:
-    problem, moment = problem[:1000], now()
-    row = ScheduledTask.objects.filter(pk=schedule_id)
-    if not row.filter(problem=problem).exists():
-        logger.warning("Schedule %d is set aside until it is repaired: %s", schedule_id, problem)
-        times = dict.fromkeys(("slot", "last_slot", "decided_at"), moment)
-        facts = {"decision": Verdict.BROKEN, "count": 1, "manual": False, "user": "", "detail": problem}
-        history.record([{"schedule_id": schedule_id, **times, **facts}])
-    row.update(
-        problem=problem, last_decision=Verdict.BROKEN, next_run_at=None, waiting_slot=None, held=False, edited_at=None
-    )
+def _set_aside(problems: dict[int, str]) -> None:
+    """By id. A row that is broken in the same way as before is not told of again."""
+    rows = [{"id": pk, "problem": problem[:1000]} for pk, problem in problems.items()]
+    same = {"decision": Verdict.BROKEN, "count": 1, "manual": False, "user": ""}
+    same |= dict.fromkeys(("slot", "last_slot", "decided_at"), now())
+    news = [row for row in _SET_ASIDE(rows=as_json(rows), ids=as_array(problems)) if row.is_news]
+    for row in news:
+        logger.warning("Schedule %d is set aside until it is repaired: %s", row.id, row.problem)
+    history.record([{"schedule_id": row.id, "detail": row.problem, **same} for row in news])

@@ -13,6 +13,7 @@ from engine.definition.problems import InvalidDefinition, quoted, suggestion
 from engine.sql import now
 from engine.workflows import known as known_in_site
 from schedules.access import check_author
+from schedules.changes import changed_fields
 from schedules.models import ScheduledTask
 from schedules.models.constraints import LONGEST_BY_UNIT
 from schedules.slots import MOST_GRACE
@@ -20,7 +21,7 @@ from schedules.targets import Targets
 from schedules.timing.calendars import clean_calendar_name
 from schedules.timing.config import build_trigger, clean_config
 
-__all__ = ["check_author", "check_meaning", "keyed_messages", "validate"]
+__all__ = ["check_author", "check_meaning", "key_of", "keyed_messages", "validate"]
 
 Errors = dict[str, list[ValidationError]]
 
@@ -70,10 +71,15 @@ def check_meaning(schedule: ScheduledTask, known: Known | None = None, exclude: 
         raise ValidationError(errors)
 
 
+def key_of(error: ValidationError) -> str | None:
+    """The key at fault within `task_config` or `schedule_config`. Django's own codes are about the whole field."""
+    return error.code if error.code not in ("blank", "null", "invalid") else None
+
+
 def keyed_messages(errors: list[ValidationError]) -> Iterator[str]:
     """The errors of `task_config` or `schedule_config`, each led by its key."""
     for error in errors:
-        key = error.code if error.code not in ("blank", "null", "invalid") else None
+        key = key_of(error)
         yield from (f"{key}: {message.removeprefix(f'{key}: ')}" if key else message for message in error.messages)
 
 
@@ -92,7 +98,7 @@ class _Checker:
         return ScheduledTask.objects.filter(pk=self.schedule.pk).first() if self.schedule.pk else None
 
     def changed(self, *fields: str) -> bool:
-        return not self.stored or any(getattr(self.stored, name) != getattr(self.schedule, name) for name in fields)
+        return not self.stored or bool(changed_fields(self.stored, self.schedule, fields))
 
     def name(self) -> None:
         schedule = self.schedule
@@ -100,8 +106,8 @@ class _Checker:
             raise ValueError(_("This site already has a schedule with this name."))
 
     def task_config(self) -> None:
-        if self.changed("task_config", "site_id"):
-            Targets([self.schedule]).read(self.schedule, self.known)
+        if self.changed("task_config", "site"):
+            Targets.of([self.schedule]).read(self.schedule, self.known)
 
     def schedule_config(self) -> None:
         if not self.changed("schedule_config"):
@@ -127,6 +133,6 @@ class _Checker:
         names = self.schedule.on_failure = [names] if isinstance(names, str) else names
         if not isinstance(names, list) or not all(isinstance(name, str) and name for name in names):
             raise ValueError(_("Give a list of alert channels' names."))
-        if names and self.changed("on_failure", "site_id") and (channels := self.known.channels) is not None:
+        if names and self.changed("on_failure", "site") and (channels := self.known.channels) is not None:
             for name in (name for name in names if name not in channels):
                 raise ValueError(_("unknown alert channel %s") % quoted(name) + suggestion(name, channels))

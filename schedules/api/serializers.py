@@ -1,52 +1,34 @@
-from datetime import datetime, timedelta
+from collections.abc import Callable
+from functools import cache, cached_property
 from typing import Any
 
 from django.core import exceptions as django
-from drf_spectacular.utils import extend_schema_field
+from django.db.models import DateTimeField
 from rest_framework import serializers
 
 from engine.api.base import SiteField, StrictSerializer, default_site
+from schedules.access import check_author
+from schedules.api.fields import (
+    ChannelsField,
+    DurationField,
+    MomentField,
+    ScheduleConfigField,
+    TaskConfigField,
+    WallClockField,
+)
 from schedules.choices import Verdict
 from schedules.description import describe
 from schedules.models import Backfill, CalendarDate, HistoryEntry, ScheduledTask
-from schedules.models.fields import read_duration, write_duration
-from schedules.preview import MOST_FIRES, calendar_warning
+from schedules.preview import MOST_FIRES, calendar_warning, entered_years
 from schedules.timing.calendars import clean_calendar_name
-from schedules.timing.config import YEARS, keep_zone
-from schedules.validation import check_author, keyed_messages, validate
-
-
-@extend_schema_field({"oneOf": [{"type": "string", "example": "5m"}, {"type": "number"}]})
-class DurationField(serializers.Field[Any, Any, str, Any]):
-    def to_internal_value(self, data: Any) -> timedelta | None:
-        return read_duration(data)
-
-    def to_representation(self, value: timedelta) -> str:
-        return write_duration(value)
-
-
-@extend_schema_field({"type": "object", "example": {"task": "noop"}})
-class TaskConfigField(serializers.JSONField):
-    pass
-
-
-@extend_schema_field({"type": "object", "example": {"schedule_type": "daily", "daily_time": "04:00"}})
-class ScheduleConfigField(serializers.JSONField):
-    pass
-
-
-@extend_schema_field({"type": "array", "items": {"type": "string"}, "example": []})
-class ChannelsField(serializers.JSONField):
-    pass
-
-
-class WallClockField(serializers.DateTimeField):
-    def enforce_timezone(self, value: datetime) -> datetime:
-        """A time with no offset stays so, to be read in its schedule's zone."""
-        return value
+from schedules.timing.config import keep_zone
+from schedules.timing.values import YEARS
+from schedules.validation import keyed_messages, validate
 
 
 class ScheduleSerializer(StrictSerializer, serializers.ModelSerializer[ScheduledTask]):
+    serializer_field_mapping = {**serializers.ModelSerializer.serializer_field_mapping, DateTimeField: MomentField}
+
     task_config = TaskConfigField(help_text="A step without `id` and `needs`, or `workflow` and its `params`.")
     schedule_config = ScheduleConfigField(help_text="`schedule_type` and its keys; `timezone`, `start_at`, `end_at`.")
     on_failure = ChannelsField(required=False, help_text="Alert channels' names.")
@@ -74,7 +56,12 @@ class ScheduleSerializer(StrictSerializer, serializers.ModelSerializer[Scheduled
         return describe(schedule)
 
     def get_warning(self, schedule: ScheduledTask) -> str:
-        return calendar_warning(schedule)
+        return calendar_warning(schedule, entered=self._entered_years)
+
+    @cached_property
+    def _entered_years(self) -> Callable[[int, str], set[int]]:
+        """One query a calendar for a whole list, in place of one a row."""
+        return cache(entered_years)
 
     def create(self, validated_data: dict[str, Any]) -> ScheduledTask:
         site = validated_data.get("site") or default_site(self.context["request"].user)

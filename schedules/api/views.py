@@ -18,7 +18,7 @@ from schedules.description import describe
 from schedules.manual import RUN_PERMISSION, lock, run_now
 from schedules.models import Backfill, CalendarDate, Pause, ScheduledTask
 from schedules.preview import calendar_warning, preview
-from schedules.timing.config import clean_config
+from schedules.timing.config import read_config
 from schedules.timing.cron import from_wall_clock
 
 VIEW_PERMISSION = "schedules.view_scheduledtask"
@@ -33,6 +33,10 @@ def _read(shape: Any, data: Any) -> dict[str, Any]:
     serializer = shape(data=data)
     serializer.is_valid(raise_exception=True)
     return serializer.validated_data
+
+
+def _body_and_query(request: Request) -> dict[str, Any]:
+    return (request.data if isinstance(request.data, dict) else {}) | request.query_params.dict()
 
 
 @extend_schema_view(create=extend_schema(examples=[OpenApiExample("Daily", _EXAMPLE, request_only=True)]))
@@ -75,8 +79,7 @@ class ScheduleViewSet(
     @action(detail=True, methods=["post"])
     def run(self, request: Request, pk: str) -> Response:
         """Run now, under the schedule's rules unless forced."""
-        body = request.data if isinstance(request.data, dict) else {}
-        options = _read(shapes.RunOptionsSerializer, body | request.query_params.dict())
+        options = _read(shapes.RunOptionsSerializer, _body_and_query(request))
         entry = run_now(self.get_object(), request.user, options["force"])
         if not entry.refused:
             return Response(shapes.AdmittedSerializer(entry).data, 202)
@@ -107,7 +110,7 @@ class ScheduleViewSet(
         # Disabled, because a single run in the past is refused only where it could be meant to fire.
         serializer.fill(schedule, values | {"enabled": False}, exclude=("name", "task_config", "on_failure"))
         if after:
-            zone = ZoneInfo(clean_config(schedule.schedule_config)["timezone"])
+            zone = ZoneInfo(read_config(schedule.schedule_config)["timezone"])
             after = after.astimezone(UTC) if after.tzinfo else from_wall_clock(after, zone)
         fires = preview(schedule, after, count)
         warning = calendar_warning(schedule, [fire.at for fire in fires])
@@ -123,8 +126,7 @@ class ScheduleViewSet(
     def backfill(self, request: Request, pk: str) -> Response:
         """One run for each past slot, in order. A dry run lists the slots."""
         schedule = self.get_object()
-        body = request.data if isinstance(request.data, dict) else {}
-        asked = _read(shapes.BackfillRequestSerializer, body | request.query_params.dict())
+        asked = _read(shapes.BackfillRequestSerializer, _body_and_query(request))
         slots = backfill.plan(schedule, asked["from"], asked["to"])
         if asked["dry_run"]:
             listed = {"total": len(slots), "slots": [turn.slot for turn in slots]}

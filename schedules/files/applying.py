@@ -1,15 +1,16 @@
 """Makes the server hold what the files say, in one transaction."""
 
-import json
 from dataclasses import dataclass, replace
 from difflib import unified_diff
 from typing import Any
 
 from django.db import transaction
 
+from engine.definition.reader import decode
 from engine.sql import Statement
 from engine.workflows import known, store_workflow
 from schedules import batch
+from schedules.changes import changed_fields
 from schedules.files.checking import Checked, Context, Key, check
 from schedules.files.pruning import Pruning, Refused
 from schedules.files.reading import KINDS, Files
@@ -95,7 +96,7 @@ class _Writer:
         old = self._stored[kind].get(key)
         if kind == "workflow":
             new, changed = store_workflow(self._sites[key[0]], new, _source(checked))
-        elif changed := not old or bool(batch.changed_fields(old, new, FIELDS[kind])):
+        elif changed := not old or bool(changed_fields(old, new, FIELDS[kind])):
             self._save(kind, key, old, new)
         if not changed:
             return Change("unchanged", kind, key)
@@ -119,4 +120,4 @@ class _Writer:
 
 def _source(checked: Checked) -> str:
     text = checked.entry.source
-    return text.decode(json.detect_encoding(text)) if text else as_yaml(checked.entry.document.data)
+    return decode(text) if text else as_yaml(checked.entry.document.data)

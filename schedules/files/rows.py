@@ -1,6 +1,5 @@
 """Reads the document of a schedule, a pool or a site as an unsaved row."""
 
-import re
 from collections.abc import Iterator
 from copy import copy
 from typing import Any
@@ -12,19 +11,20 @@ from engine.definition.limits import find_unstorable
 from engine.definition.problems import InvalidDefinition, Path, Problem, suggestion
 from engine.definition.report import refuse
 from engine.models import Pool, Site, Workflow
-from schedules.batch import same
+from schedules import batch
+from schedules.changes import changed_fields
 from schedules.files.checking import Context, Key
 from schedules.files.reading import Entry
 from schedules.models import ScheduledTask
-from schedules.targets import Targets, WorkflowCall
+from schedules.targets import Targets, WorkflowCall, workflow_name
 from schedules.timing.config import keep_zone
-from schedules.validation import validate
+from schedules.validation import key_of, validate
 
 MODELS: dict[str, Any] = {"site": Site, "pool": Pool, "workflow": Workflow, "schedule": ScheduledTask}
 FIELDS = {
     "site": ("name",),
     "pool": ("name", "slots", "rate_per_second"),
-    "schedule": tuple(name for name in ScheduledTask.SETTINGS if name != "site"),
+    "schedule": batch.FIELDS,
 }
 
 
@@ -71,8 +71,8 @@ def _schedule_problems(row: ScheduledTask, given: dict[str, Any], key: Key, cont
         row.schedule_config = keep_zone(row.schedule_config, stored.schedule_config)
     elif context.sites is None:
         row.enabled = False  # With no server there is no telling whether a `once` in the past has had its run.
-    known, others = context.known_in(key[0]), [name for name in ScheduledTask.SETTINGS if name != "name"]
-    yield from _field_problems(row.clean_fields, exclude=[*others, *_READ_ONLY])
+    known = context.known_in(key[0])
+    yield from _field_problems(row.clean_fields, exclude={field.name for field in row._meta.fields} - {"name"})
     # Names are unique by the key, and the task is checked below, since a workflow may be in the files alone.
     exclude = ("site", "name", "task_config")
     problems = list(_field_problems(validate, row, known, exclude))
@@ -84,26 +84,22 @@ def _schedule_problems(row: ScheduledTask, given: dict[str, Any], key: Key, cont
     yield from problems
     if "task_config" not in given:
         yield Problem(("task_config",), "is required")
-    elif not (stored and same(stored.task_config, row.task_config) and "workflow" not in row.task_config):
+    elif not stored or changed_fields(stored, row, ["task_config"]) or workflow_name(row) is not None:
         try:
-            _TargetsInFiles(row, key[0], context).read(row, known)
+            _targets(row, key[0], context).read(row, known)
         except InvalidDefinition as error:
             for problem in error.problems:
                 yield Problem(("task_config", *problem.path), problem.message.removeprefix(f"{problem.field}: "))
 
 
-_READ_ONLY = [field.name for field in ScheduledTask._meta.fields if not field.editable]
-
-
-class _TargetsInFiles(Targets):
-    def __init__(self, row: ScheduledTask, site: str, context: Context) -> None:
-        config = row.task_config if isinstance(row.task_config, dict) else {}
-        name = str(config.get("workflow")).strip()
-        self._workflows, self._steps = {}, {}
-        if (site, name) in context.workflow_params or context.sites is None:
-            if (declared := context.workflow_params.get((site, name))) is None:
-                declared = config["params"] if isinstance(config.get("params"), dict) else {}
-            self._workflows[row.site_id, name] = WorkflowCall(name, 0, declared)
+def _targets(row: ScheduledTask, site: str, context: Context) -> Targets:
+    """With the row's workflow as it will be. Where its parameters cannot be known, the row's are taken on trust."""
+    name = workflow_name(row)
+    if name is None or ((site, name) not in context.workflow_params and context.sites is not None):
+        return Targets({})
+    if (declared := context.workflow_params.get((site, name))) is None:
+        declared = given if isinstance(given := row.task_config.get("params"), dict) else {}
+    return Targets({(row.site_id, name): WorkflowCall(name, 0, declared)})
 
 
 def _field_problems(check: Any, *arguments: Any, **options: Any) -> Iterator[Problem]:
@@ -115,5 +111,4 @@ def _field_problems(check: Any, *arguments: Any, **options: Any) -> Iterator[Pro
 
 
 def _path(name: str, error: ValidationError) -> Path:
-    is_key = name == "schedule_config" and error.code and not re.fullmatch("blank|null|invalid", error.code)
-    return (name, str(error.code)) if is_key else (name,)
+    return (name, key) if name == "schedule_config" and (key := key_of(error)) else (name,)

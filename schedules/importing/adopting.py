@@ -14,10 +14,12 @@ from engine.models import Site
 from engine.sql import Statement
 from engine.workflows import known
 from schedules import batch
+from schedules.access import check_author
+from schedules.changes import changed_fields
 from schedules.description import describe
 from schedules.importing.jobs import Job
 from schedules.models import Imported, ScheduledTask
-from schedules.validation import check_author, keyed_messages, validate
+from schedules.validation import keyed_messages, validate
 
 LONGEST_NAME = 190  # leaves room for a number
 
@@ -54,7 +56,7 @@ def adopt(
             new.enabled, record.awaits_enable = True, False
         record.source, record.identity, record.digest = source, job.identity, job.digest()
         job.schedule = new
-        job.outcome = "created" if not old else "updated" if batch.changed_fields(old, new, _REVISED) else "unchanged"
+        job.outcome = "created" if not old else "updated" if changed_fields(old, new, _REVISED) else "unchanged"
         pairs.append((old, new))
         records.append(record)
     batch.save_all(pairs, via="import", user=user)

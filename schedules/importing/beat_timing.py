@@ -11,9 +11,10 @@ from django.utils.translation import gettext as _
 
 from schedules.importing.beat_rows import Row
 from schedules.importing.jobs import Inexact
-from schedules.timing.config import UNIT_SECONDS, build_trigger
+from schedules.timing.config import build_trigger
+from schedules.timing.cron import SECOND
+from schedules.timing.values import UNIT_SECONDS
 
-SECOND = timedelta(seconds=1)
 _WEEKS = {week: set(range(week * 7 - 6, min(week * 7, 31) + 1)) for week in range(1, 6)}
 
 

@@ -9,7 +9,8 @@ from django.db.models.lookups import Exact
 
 from schedules.choices import IntervalUnit, Missed, Overlap, Status
 from schedules.rules import NO_TIME
-from schedules.timing.config import LONGEST_INTERVAL, UNIT_SECONDS
+from schedules.timing.config import LONGEST_INTERVAL
+from schedules.timing.values import UNIT_SECONDS
 
 LONGEST_BY_UNIT = {unit: int(LONGEST_INTERVAL.total_seconds()) // UNIT_SECONDS[unit] for unit in IntervalUnit.values}
 IS_PLANNED = Q(enabled=True, held=False, next_run_at__isnull=False)

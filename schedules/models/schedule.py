@@ -15,7 +15,8 @@ from schedules.models.fields import CASCADES_IN_DATABASE
 from schedules.models.settings import ScheduleSettings
 from schedules.rules import NO_TIME, Request, ScheduleState
 from schedules.slots import first_due
-from schedules.timing.config import UNIT_SECONDS, build_trigger, clean_config
+from schedules.timing.config import build_trigger, clean_config
+from schedules.timing.values import UNIT_SECONDS
 
 
 def _moment(comment: str, label: Any = None) -> Any:

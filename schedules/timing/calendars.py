@@ -27,6 +27,7 @@ class Calendar:
         return _official(self.name, day.year).is_working_day(day)
 
 
+@cache
 def is_estimated(name: str, year: int) -> bool:
     """Whether the holidays package lacks the year's official days off."""
     official = _official(name, year)

@@ -102,6 +102,20 @@ def test_a_schedule_whose_task_is_gone_can_still_be_disabled(api):
     assert api.patch(f"/api/schedules/{schedule.pk}", {"enabled": False}, format="json").json()["enabled"] is False
 
 
+def test_true_in_place_of_1_is_a_change_and_is_checked(api):
+    path = f"/api/schedules/{make(task_config={'task': 'noop', 'retry': 1}).pk}"
+    for change in ({"task_config": {"task": "noop", "retry": True}}, {"schedule_config": every(True, "hours")}):
+        assert list(api.patch(path, change, format="json").json()["errors"]) == list(change)
+
+
+def test_a_list_warns_of_guessed_calendars_without_a_query_a_row(api, django_assert_max_num_queries):
+    for _ in range(10):
+        make(schedule_config=daily(start_at="2060-01-01"), calendar="CN-workdays")
+    with django_assert_max_num_queries(5):
+        rows = api.get("/api/schedules").json()["results"]
+    assert ["CN-workdays in 2060" in row["warning"] for row in rows] == [True] * 10
+
+
 def test_a_workflows_params_are_checked_on_save(api):
     definition = {"name": "nightly", "params": {"region": "east"}, "steps": [{"id": "a", "task": "noop"}]}
     save_workflow(json.dumps(definition))

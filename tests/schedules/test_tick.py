@@ -83,6 +83,16 @@ def test_a_broken_row_is_set_aside_while_others_fire_and_returns_when_repaired(f
     assert (schedule.problem, schedule.next_run_at > now()) == ("", True)
 
 
+def test_rows_that_break_together_are_each_told_of_once_for_each_problem():
+    schedules = [make(task_config={"workflow": name}) for name in ("a", "b")]
+    settle()
+    update(schedules[0], task_config={"workflow": "c"})
+    recheck_broken()
+    settle()
+    told = [[entry.detail[-2] for entry in schedule.history.order_by("id")] for schedule in schedules]
+    assert told == [["a", "c"], ["b"]]
+
+
 def test_a_row_that_cannot_even_be_loaded_does_not_stop_its_batch():
     schedules = [make() for _ in range(5)]
     sql("UPDATE scheduled_tasks SET task_config = %s WHERE id = %s", "[" * 3000 + "]" * 3000, schedules[2].pk)

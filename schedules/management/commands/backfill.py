@@ -4,7 +4,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
-from django.db.models.functions import Now
 
 from engine.definition.problems import quoted, suggestion
 from engine.errors import Conflict
@@ -44,7 +43,7 @@ class Command(BaseCommand):
         self.stdout.write(f"Backfill {started.pk} of {schedule.name}: {started.total} slots")
         if Pause.objects.exists():
             self.stderr.write("It waits, because all schedules are paused.")
-        elif not Process.objects.filter(role="beat", alive_until__gt=Now()).exists():
+        elif not Process.objects.alive().filter(role=Process.Role.BEAT).exists():
             self.stderr.write("It waits, because no beat is running.")
         if not options["no_wait"]:
             try:

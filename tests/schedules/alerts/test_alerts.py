@@ -10,8 +10,9 @@ from engine.alerts import outbox
 from engine.alerts.delivery import send_next
 from engine.models import Alert, Channel, Run, Site
 from engine.sql import now
-from schedules.alerts.staleness import stale
+from schedules.alerts.staleness import count_stale, stale
 from schedules.alerts.watch import check_staleness
+from schedules.models import ScheduledTask
 from tests.harness.inboxes import Webhook
 from tests.schedules.moments import every
 from tests.schedules.rows import HOUR, end, fields, fire, make, runs, update
@@ -148,8 +149,11 @@ def test_which_schedules_are_stale(db):
     old("expects nothing", expect_success_within=None)
     old("disabled", enabled=False)
     old("finished", next_run_at=None, last_status="completed", last_success_at=now() - 2 * HOUR)
+    assert count_stale(ScheduledTask.objects.all()) == 2
     old("starts later", every(1, "hours") | {"start_at": (now() + HOUR).isoformat()})
     assert {schedule.name for schedule in stale()} == {"never succeeded", "long ago"}
+    old("started long ago", every(1, "hours") | {"start_at": (now() - 3 * HOUR).isoformat()})
+    assert count_stale(ScheduledTask.objects.all()) == 3
 
 
 def test_a_test_message_says_whether_it_arrived_and_the_address_is_never_shown(api, hook):

@@ -1,0 +1,15 @@
+"""Which fields an edit changes."""
+
+import json
+from collections.abc import Iterable
+
+from django.db.models import Model
+
+
+def changed_fields(old: Model, new: Model, names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for name in names if _as_text(old, name) != _as_text(new, name))
+
+
+def _as_text(row: Model, name: str) -> str:
+    """Values are compared as text, because in Python 1 equals true."""
+    return json.dumps(row.serializable_value(name), sort_keys=True, default=str)
