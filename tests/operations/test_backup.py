@@ -4,6 +4,7 @@ from zipfile import ZipFile
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
+from django.test import override_settings
 from rest_framework.test import APIClient
 
 from config.home import Home
@@ -38,7 +39,7 @@ def empty_database(stack, name):
     return stack.postgres.home.url_of_database(name)
 
 
-def test_round_trip_through_a_private_stack_to_an_external_server(stack, settings, request):
+def test_round_trip_through_a_private_stack_to_an_external_server(stack, settings, request, monkeypatch):
     # A new cluster's transaction ids are far below these.
     sql("DO $$ BEGIN FOR n IN 1..5000 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$")
     secret = Secret(name="dwh")
@@ -47,7 +48,8 @@ def test_round_trip_through_a_private_stack_to_an_external_server(stack, setting
     schedule, done, active = make(name="日报"), finish(begin()), begin()
     before = read_feed(stack.user)
     first, second, home = stack.folder / "备份 1.zip", stack.folder / "2.zip", Home(new_folder())
-    assert stack.command("backup", first).returncode == 0
+    monkeypatch.setenv("DATABASE_URL", stack.database_url)
+    call_command("backup", first)
     assert first.stat().st_mode & 0o777 == 0o600
     finish(begin())
     cursor = read_feed(stack.user)[-1]["cursor"]  # of a reader who has gone beyond the backup
@@ -67,10 +69,10 @@ def test_round_trip_through_a_private_stack_to_an_external_server(stack, setting
     finish(active)
     assert [event["state"] for event in read_feed(stack.user, cursor)] == ["RUNNING", "RUNNING", "SUCCESS", "SUCCESS"]
 
-    external = {"DATABASE_URL": empty_database(stack, "moved"), "SECRET_KEY": "another key"}
-    assert stack.command("restore", second, env=external).returncode == 0
-    point_orm_at(external["DATABASE_URL"])
-    settings.SECRET_KEY = external["SECRET_KEY"]
+    point_orm_at(empty_database(stack, "moved"))
+    settings.SECRET_KEY = "another key"
+    with override_settings():  # restore adds the backup's keys to those of its own process
+        call_command("restore", second)
     assert decrypt(Secret.objects.get().ciphertext) == "密码"
     schedule.refresh_from_db()
     assert dict(Run.objects.values_list("id", "state")) == {done: "SUCCESS", active: "PENDING"}

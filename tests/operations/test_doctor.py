@@ -2,6 +2,8 @@ import json
 from datetime import timedelta
 from uuid import uuid4
 
+import pytest
+from django.core.management import call_command
 from django.db.migrations.recorder import MigrationRecorder
 
 from engine.models import Pool, Process, Report, Step, Ticket
@@ -27,10 +29,11 @@ def heartbeat(role="worker", silent=timedelta(), slots=1, name="w@host"):
     return Process.objects.create(id=uuid4(), started_at=seen, seen_at=seen, **until, **fields)
 
 
-def test_the_command_names_what_is_missing_and_exits_1(stack):
-    result = stack.command("doctor", "--json", env={"REDIS_URL": f"redis+socket://{stack.folder}/absent"})
-    assert result.returncode == 1
-    assert {each["code"] for each in json.loads(result.stdout)} == NOTHING_RUNS
+def test_the_command_names_what_is_missing_and_exits_1(db, settings, tmp_path, capsys):
+    settings.REDIS_URL = f"redis+socket://{tmp_path}/absent"
+    with pytest.raises(SystemExit, match=r"^1$"):
+        call_command("doctor", "--json")
+    assert {each["code"] for each in json.loads(capsys.readouterr().out)} == NOTHING_RUNS
 
 
 def test_a_step_that_can_never_start_is_a_finding_at_once(stack):
@@ -39,8 +42,8 @@ def test_a_step_that_can_never_start_is_a_finding_at_once(stack):
     assert all(words in text for words in ("2 step(s)", f"run {run}", "worker -Q gpu"))
 
 
-def test_a_full_pool_and_busy_workers_are_findings_only_after_a_long_wait(stack, monkeypatch):
-    monkeypatch.setattr("engine.execution.catalog.inventory.PATIENCE_SECONDS", 0.1)
+def test_a_full_pool_and_busy_workers_are_findings_only_after_a_long_wait(stack, settings):
+    settings.CELERY_BROKER_URL = f"redis+socket://{stack.folder}/absent"  # or doctor would wait for the worker's answer
     worker = heartbeat()
     Pool.objects.create(name="warehouse", slots=1)
     running, _, sent, _ = [begin(step("a", **keys)) for keys in ({"pool": "warehouse"},) * 2 + ({},) * 2]
@@ -68,7 +71,7 @@ def test_each_fix_clears_its_finding(stack):
     run = finish(begin())
     Step.objects.update(state="FAILED")
     assert f"verify --repair {run}" in findings()["state"]
-    assert stack.command("verify", "--repair", run).returncode == 0
+    call_command("verify", "--repair", run)
     assert not findings()
     age()
     assert "tickwork prune" in findings()["retention"]
@@ -79,10 +82,12 @@ def test_each_fix_clears_its_finding(stack):
     assert not findings()
 
 
-def test_too_few_connections_and_pending_migrations(stack, monkeypatch):
+def test_too_few_connections_a_silent_worker_and_pending_migrations(stack, monkeypatch):
     monkeypatch.setattr("engine.execution.catalog.inventory.PATIENCE_SECONDS", 0.1)
     heartbeat(slots=1000)
-    assert "max_connections" in findings()["connections"]
+    found = findings()
+    assert "max_connections" in found["connections"]
+    assert "w@host" in found["silent_worker"]
     MigrationRecorder.Migration.objects.filter(app="sessions").delete()
     assert findings() == {
         "migrations": "Migrations have not been applied: sessions.0001_initial. Run `tickwork prepare`."

@@ -5,6 +5,7 @@ import pytest
 from engine.models import Attempt, Process, Ticket
 from schedules.doctor import diagnose
 from tests.harness import wait_for
+from tests.harness.inner_web import answer_in_process
 from tests.harness.runs import launch, step
 from tests.operations.network import Network, why_not
 
@@ -33,7 +34,7 @@ def serve_over_tcp(stack, hub):
 def test_a_host_is_cut_off_and_let_back(network, make_stack, settings):
     stack = make_stack({"TICKWORK_EMBED_ENGINE": "false", "TICKWORK_LEASE_SECONDS": "3"}, own_servers=True)
     remote = serve_over_tcp(stack, network.hub)
-    settings.REDIS_URL = settings.CELERY_BROKER_URL = stack.redis_url  # for doctor
+    answer_in_process(stack, settings)
     hosts, parts = {}, {}
     for name, command in {
         "east": ["worker", "-c", "1", "-n", "east@lan", "-Q", "default,east"],
@@ -45,7 +46,6 @@ def test_a_host_is_cut_off_and_let_back(network, make_stack, settings):
         hosts[name] = network.add(name)
         with hosts[name].entered():
             parts[name] = stack.start(*command, env=remote | {"TICKWORK_HOME": str(stack.folder / name)})
-    stack.start("web")
     stack.wait_healthy()
 
     def workers_of(run):

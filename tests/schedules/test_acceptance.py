@@ -6,6 +6,7 @@ from datetime import datetime
 
 import pytest
 from auditlog.models import LogEntry
+from django.core.management import call_command
 
 from engine.sql import now
 from schedules.models import ScheduledTask
@@ -163,12 +164,12 @@ def test_a_resumed_run_repairs_the_schedule(create, live, gate):
     assert ScheduledTask.objects.get(pk=schedule.pk).window_end == runs(schedule)[0].scheduled_at
 
 
-def test_the_backfill_command_gives_each_run_its_dates(create, live, tmp_path):
+def test_the_backfill_command_gives_each_run_its_dates(create, tmp_path, capsys):
     line = "${{ run.date }} ${{ run.window_start }} ${{ run.window_end }}"
     step = {"command": 'echo "$LINE" >> days', "cwd": str(tmp_path), "env": {"LINE": line}}
     schedule = create(schedule_config=daily(end_at="2026-01-01"), task_config={"task": "shell", "with": step})
-    done = live.command("backfill", schedule.pk, "--from", "2025-06-01", "--to", "2025-06-02")
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "2/2 done, 0 failed"), done.stderr
+    call_command("backfill", schedule.pk, "--from", "2025-06-01", "--to", "2025-06-02")
+    assert capsys.readouterr().out.splitlines()[-1] == "2/2 done, 0 failed"
     assert [[word[:13] for word in row.split()] for row in (tmp_path / "days").read_text().splitlines()] == [
         ["2025-06-01", "2025-05-31T04", "2025-06-01T04"],
         ["2025-06-02", "2025-06-01T04", "2025-06-02T04"],

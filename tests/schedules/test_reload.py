@@ -1,4 +1,6 @@
 import psutil
+import pytest
+from django.core.management import CommandError, call_command
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from engine.models import Step
@@ -31,7 +33,7 @@ def test_reload_swaps_the_code_and_a_broken_edit_changes_nothing(make_stack, set
     (module := stack.tasks_dir / "edited.py").write_text(MODULE.format(1))
     stack.start("worker", "-c", "2")
     stack.start("beat")
-    settings.TICKWORK_TASKS = stack.tasks_dir
+    settings.TICKWORK_TASKS, settings.TICKWORK_HOME = stack.tasks_dir, stack.env["TICKWORK_HOME"]
     workflow, _ = save_workflow(WORKFLOW)
 
     def start(**params):
@@ -44,7 +46,7 @@ def test_reload_swaps_the_code_and_a_broken_edit_changes_nothing(make_stack, set
     wait_for(running.filter(state="RUNNING").exists, timeout=60)
     assert version()[0] == 1
     module.write_text(MODULE.format(2))
-    assert stack.command("reload").returncode == 0
+    call_command("reload")
     number, pid = version()
     assert number == 2
     (stack.folder / "go").touch()
@@ -52,9 +54,8 @@ def test_reload_swaps_the_code_and_a_broken_edit_changes_nothing(make_stack, set
     assert old_number == 1
 
     module.write_text(MODULE.format(3) + "import absent\n")
-    refused = stack.command("reload")
-    assert refused.returncode == 1
-    assert "edited does not import: ModuleNotFoundError" in refused.stderr
+    with pytest.raises(CommandError, match="edited does not import: ModuleNotFoundError"):
+        call_command("reload")
 
     # Their successors are forked from a worker that has only seen the first version.
     pool = [psutil.Process(each) for each in (pid, other_pid)]

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from schedules.choices import Overlap, Status
@@ -9,7 +9,6 @@ from schedules.rules import Request, after_decision, decide
 from tests.schedules.moments import at, every, state
 
 NOW = at("2026-06-01 12:00")
-seeded = settings(derandomize=True, deadline=None)
 minutes = st.integers(0, 200).map(lambda count: timedelta(minutes=count))
 fields = st.fixed_dictionaries(
     {
@@ -21,7 +20,6 @@ fields = st.fixed_dictionaries(
 )
 
 
-@seeded
 @given(fields, st.booleans())
 def test_the_rules_apply_in_order(fields, manual):
     too_soon = fields["last_run_at"] is not None and NOW - fields["last_run_at"] < fields["min_interval"]
@@ -33,7 +31,6 @@ def test_the_rules_apply_in_order(fields, manual):
     assert decide(state(every(1), **fields), Request(NOW, manual), NOW).verdict == expected
 
 
-@seeded
 @given(fields, st.sampled_from(Overlap), st.booleans())
 def test_force_always_runs_and_names_a_rule_only_if_it_bypassed_one(fields, overlap, paused):
     schedule = state(every(1), overlap=overlap, paused=paused, **fields)
@@ -42,7 +39,6 @@ def test_force_always_runs_and_names_a_rule_only_if_it_bypassed_one(fields, over
     assert (forced.bypassed is None) == decide(schedule, Request(NOW, manual=True), NOW).starts
 
 
-@seeded
 @given(fields)
 def test_a_skip_changes_nothing_and_the_eligible_time_is_exact(fields):
     schedule = state(every(1), **fields)

@@ -1,13 +1,17 @@
 from engine.models import Alert
 from tests.harness import wait_for
 from tests.harness.inboxes import Mailbox, Webhook
+from tests.harness.inner_web import answer_in_process
 from tests.harness.runs import launch, save, shell, step
 
 
-def test_alerts_go_out_once_from_two_beats_past_a_hung_service_and_with_no_worker(make_stack):
-    stack = make_stack(env={"TICKWORK_LEASE_SECONDS": "3", "TICKWORK_PUBLIC_URL": "http://jobs.example.com/"})
+def test_alerts_go_out_once_from_two_beats_past_a_hung_service_and_with_no_worker(make_stack, settings):
+    stack = make_stack(env={"TICKWORK_LEASE_SECONDS": "2", "TICKWORK_PUBLIC_URL": "http://jobs.example.com/"})
+    answer_in_process(stack, settings)
+    worker = stack.start("worker", "-c", "1", env={"TICKWORK_LEASE_SECONDS": "3"})
     stack.start("beat")
-    stack.start_all(concurrency=2)
+    stack.start("beat", env={"TICKWORK_EMBED_ENGINE": "false"})
+    stack.wait_healthy()
     with Webhook() as hook, Webhook() as hung, Mailbox() as mailbox:
         hung.open.clear()
         hook.status = 503
@@ -19,18 +23,17 @@ def test_alerts_go_out_once_from_two_beats_past_a_hung_service_and_with_no_worke
         failed = launch(
             stack, [step("call", "workflow", with_={"name": child})], name="nightly", on_failure=[*channels]
         )
-        wait_for(lambda: hung.seen and hook.seen and mailbox.taken)
-        assert not Alert.objects.filter(channel__name="hook").get().sent_at
-        hook.status = 200
-
         waiting = launch(
             stack, [step("ask", "approval", with_={"message": "Go?"})], name="rollout", on_failure=["hook"]
         )
+        failed.wait()
         waiting.wait_step("ask", "RUNNING")
-        wait_for(lambda: Alert.objects.filter(kind="approval").exists() or "rollout" in str(hook.titles))
-        stack.worker.kill()
+        worker.kill()
+        wait_for(lambda: hung.seen and "nightly" in str(hook.seen) and mailbox.taken)
+        assert not Alert.objects.get(channel__name="hook", kind="failure").sent_at
+        hook.status = 200
         wait_for(lambda: len(hook.taken) == 3)
-        stack.worker.start()
+        worker.start()
         wait_for(lambda: len(hook.taken) == 4)
 
     messages = dict(zip(hook.titles, (body["message"] for body in hook.taken), strict=True))

@@ -123,7 +123,7 @@ def test_export_then_apply_changes_nothing(apply):
     assert (export(), LogEntry.objects.count()) == (before, audited)
 
 
-@settings(max_examples=200, derandomize=True, database=None, deadline=None)
+@settings(max_examples=200)
 @given(st.text("01.eExo+-_:# \n\t~<'\"né\x85\u2028😀") | st.floats(allow_nan=False, allow_infinity=False))
 @example("0o17")
 @example("<<")

@@ -80,7 +80,7 @@ def test_a_trigger_runs_out():
     assert slots(bounded, "2025-01-01", 5) == [at("2026-01-02 04:00"), at("2026-01-03 04:00")]
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(
     expression=st.sampled_from(["*/20 * * * *", "30 1,2 * * *", "*/30 0 */2 * * *", "*/15 1 * * *", "5 4 * * 0,1"]),
     zone=st.sampled_from(["UTC", NEW_YORK, "Asia/Kolkata"]),
