@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
+from django.utils.timezone import get_current_timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -34,9 +35,9 @@ class ChannelsField(serializers.JSONField):
 
 
 class MomentField(serializers.DateTimeField):
-    def default_timezone(self) -> tzinfo | None:
+    def default_timezone(self) -> tzinfo:
         """Asked for once: DRF would look it up for each value, which takes a tenth of a list's time."""
-        self.timezone = super().default_timezone()
+        self.timezone = get_current_timezone()
         return self.timezone
 
 
