@@ -47,7 +47,7 @@ class Attempt:
         result.output = self._masker.mask(result.output)
         result.arguments = self._masker.mask(self._shown_arguments)
         muted = bool(self._residue and self._residue.has_threads())
-        log = self._supervision.end(result, muted)
+        log = self._supervision.end(self.claim.key, result, muted)
         if muted or (self._residue and self._residue.has_changes()):
             self.terminated = True
         return result, log

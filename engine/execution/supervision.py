@@ -1,15 +1,20 @@
 """A pool process's side of the warden's watch: while an attempt runs, its output and its life are in those hands."""
 
 import ctypes
+import fcntl
 import multiprocessing
 import os
 import pickle
+import select
 import signal
 import socket
 import sys
+import termios
+import time
 from contextlib import suppress
 from typing import Any, TextIO
 
+from engine.execution.warden.box import LOOK_SECONDS, Box
 from engine.execution.warden.family import mark_descendants
 from engine.state.filing import AttemptKey, Result
 
@@ -43,24 +48,35 @@ class Supervision:
         reader, self._log = os.pipe()
         self._streams = sys.stdout, sys.stderr = _stream(1, self._log), _stream(2, self._log)
         self._link, far_end = multiprocessing.Pipe()
-        socket.send_fds(door, [f"{self.pid} {mark_descendants()}".encode()], [far_end.fileno(), reader])
+        self._box = Box(*os.pipe())
+        greeting = f"{self.pid} {mark_descendants()}".encode()
+        socket.send_fds(door, [greeting], [far_end.fileno(), reader, self._box.reader])
         door.close()
         far_end.close()
         os.close(reader)
         self._link.recv()
+        self._hangup = select.poll()
+        self._hangup.register(self._link, select.POLLIN)
         os.register_at_fork(after_in_child=self._leave)
 
+    def has_warden(self) -> bool:
+        """Between attempts the warden says nothing, so the link stirs only when it has died."""
+        return not self._hangup.poll(0)
+
     def begin(self, key: AttemptKey, timeout: float | None) -> None:
-        self._send((key, timeout))
+        self._box.take()  # the last attempt's result, which has been filed
+        self._box.put(pickle.dumps(("begin", (key, timeout, time.monotonic()))))
+        if timeout is not None and timeout < LOOK_SECONDS:
+            self.hide([])  # any message makes the warden look
         os.dup2(self._log, 1)
         os.dup2(self._log, 2)
         signal.signal(signal.SIGTERM, _terminate)
 
     def hide(self, secrets: list[str]) -> None:
-        self._send(("hide", secrets))
+        self._link.send(("hide", secrets))
         self._link.recv()
 
-    def end(self, result: Result | None = None, muted: bool = False) -> str:
+    def end(self, key: AttemptKey, result: Result, muted: bool) -> str:
         """Returns the log. If the warden has begun to stop the attempt, it never answers, and kills this process.
 
         The warden keeps the result, and files it should this process die first.
@@ -78,14 +94,16 @@ class Supervision:
         os.dup2(self._own_output[1], 2)
         os.chdir(self._folder)
         has_children = _reap()
-        self._send(("end", (has_children, result)))
+        note = pickle.dumps(("end", (key, result, has_children)))
+        # The warden reads no output and stops nothing until it has taken the note that `begin` left.
+        if not has_children and len(note) <= select.PIPE_BUF and _is_empty(self._log) and self._box.take():
+            self._box.put(note)
+            return ""
+        self._link.send_bytes(note)
         log: str = self._link.recv()
         if has_children:
             _reap()
         return log
-
-    def _send(self, message: object) -> None:
-        self._link.send_bytes(pickle.dumps(message))  # `send` builds a pickler of its own each time
 
     def _leave(self) -> None:
         """In a task's own fork: the warden must see this link close when the pool process dies."""
@@ -101,6 +119,11 @@ def _stream(number: int, pipe: int) -> TextIO:
     os.dup2(own, number)
     os.close(own)
     return stream
+
+
+def _is_empty(pipe: int) -> bool:
+    """Only Linux can tell from the writing end."""
+    return sys.platform == "linux" and not any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
 
 
 def _reap() -> bool:

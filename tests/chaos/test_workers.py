@@ -3,9 +3,12 @@
 import os
 import signal
 
-from engine.models import Attempt
+import pytest
+from django.db import connection, transaction
+
+from engine.models import Attempt, Ticket
 from tests.chaos.cluster import warden_of
-from tests.chaos.ledger import endings
+from tests.chaos.ledger import SUCCEEDED_AT_ONCE, endings
 from tests.engine.execution.test_worker import alive, spawned
 from tests.harness import wait_for
 from tests.harness.runs import launch, save, step
@@ -13,6 +16,9 @@ from tests.schedules.moments import every
 from tests.schedules.rows import make, runs, update
 
 LOST = ("FAILED", 1, "worker_lost")
+FILING = """
+    SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query ~ 'INTO reports .*retry'
+"""
 
 
 def launch_spawner(cluster, tmp_path):
@@ -55,6 +61,19 @@ def test_a_step_that_kills_itself_gets_its_retries_and_then_fails(cluster):
     run = launch(cluster, [step("a", "probe.misbehave", with_={"how": "sigkill"}, retry={"max": 2, "delay": 0})])
     assert endings(run.wait()) == {"a": ("FAILED", 3, "worker_lost")}
     assert "process died" in run.log("a")
+
+
+@pytest.mark.parametrize("text", ["", "a line\n"])
+def test_the_warden_files_the_outcome_of_a_pool_process_that_dies_while_filing_it(cluster, text):
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("LOCK reports IN SHARE MODE")
+        run = launch(cluster, [step("a", "probe.say", with_={"text": text})])
+        [[backend]] = wait_for(lambda: cursor.execute("SELECT pg_stat_clear_snapshot()").execute(FILING).fetchall())
+        pid = Ticket.objects.get(run=run.id).pid
+        os.kill(pid, signal.SIGKILL)
+        cursor.execute("SELECT pg_terminate_backend(%s, 10000)", [backend])
+    assert endings(run.wait()) == {"a": SUCCEEDED_AT_ONCE}
+    assert run.log("a") == text
 
 
 def test_slots_come_back_quietly_after_timeouts_cancels_and_kills(cluster, ledger):

@@ -126,3 +126,14 @@ def shared(left: int, right: int):
 @task
 def repeat(times: int):
     return "x" * times
+
+
+@task
+def say(text: str):
+    sys.stdout.write(text)
+
+
+@task
+def nap(seconds: float):
+    """Writes nothing, so nothing draws the warden's eye."""
+    time.sleep(seconds)

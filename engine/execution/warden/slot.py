@@ -2,16 +2,18 @@
 
 import math
 import os
+import pickle
 import select
 import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
 from engine.execution.masking import Masker
+from engine.execution.warden.box import LOOK_SECONDS, Box
 from engine.execution.warden.family import Family, end
 from engine.execution.warden.log_buffer import LogBuffer
 from engine.models import State
@@ -20,7 +22,6 @@ from engine.state.leases import WORKER_LOST
 
 KILL_GRACE_SECONDS = 5.0
 LEFTOVER_GRACE_SECONDS = 1.0
-LOOK_SECONDS = 0.25
 WORKER_SHUTDOWN = "worker_shutdown"
 
 _EXPLANATIONS = {
@@ -39,7 +40,7 @@ class Ending(NamedTuple):
 class Watched:
     key: AttemptKey
     timeout: float | None
-    began: float = field(default_factory=time.monotonic)
+    began: float
     log: LogBuffer = field(default_factory=LogBuffer)
     verdict: Result | None = None  # set by any thread to have the attempt killed
 
@@ -48,8 +49,9 @@ class Watched:
 
 
 class Slot:
-    def __init__(self, pid: int, mark: str, link: Connection, output: int, report: Callable[[Ending], None]) -> None:
-        self.pid, self._mark, self._link, self._output, self._report = pid, mark, link, output, report
+    def __init__(self, pid: int, mark: str, report: Callable[[Ending], None], link: int, output: int, box: int) -> None:
+        self.pid, self._mark, self._report = pid, mark, report
+        self._link, self._output, self._box = Connection(link), output, Box(box)
         os.set_blocking(self._output, False)
         self._family = Family(self.pid)
         self._poll = select.poll()
@@ -63,10 +65,8 @@ class Slot:
         """Returns when the pool process and all that it started are dead, and its attempt has been reported."""
         try:
             self._link.send(None)
-            while not self._dismissal:
-                self.current = Watched(*self._link.recv())
-                if not self._watch(self.current):
-                    break
+            while (attempt := self._await_attempt()) and self._watch(attempt):
+                pass
         except (EOFError, OSError):
             pass
         finally:
@@ -79,6 +79,30 @@ class Slot:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGKILL)
 
+    def _await_attempt(self) -> Watched | None:
+        """None once the pool process is dead. While quick, silent attempts follow each other, most pass unseen."""
+        while not self._dismissal:
+            stirred = self._poll.poll(LOOK_SECONDS * 1000)
+            if not self._open_box() and not stirred:
+                wait([self._link, self._box.reader])
+                self._open_box()
+            # Output between attempts is left in the pipe, since it cannot be told from the next one's.
+            if self.current or self._link.poll(LOOK_SECONDS if stirred else 0):
+                break
+        if not self.current:
+            self._open_box()
+        return self.current
+
+    def _open_box(self) -> bool:
+        """Returns whether there was a note."""
+        if note := self._box.take():
+            kind, detail = pickle.loads(note)
+            if kind == "begin":
+                self.current = Watched(*detail)
+            else:
+                self.latest = Ending(detail[0], detail[1], "")
+        return bool(note)
+
     def _watch(self, attempt: Watched) -> bool:
         """Returns whether the attempt ended by itself."""
         while not attempt.verdict:
@@ -86,7 +110,7 @@ class Slot:
             if self._link.fileno() in ready:
                 kind, detail = self._link.recv()
                 if kind == "end":
-                    return self._release(attempt, *detail)
+                    return self._release(attempt, *detail[1:])
                 attempt.log.masker = Masker(detail)
                 self._link.send(None)
             elif self._dismissal:
@@ -97,13 +121,13 @@ class Slot:
                 self._read()
         return False
 
-    def _release(self, attempt: Watched, has_children: bool, result: Result | None) -> bool:
+    def _release(self, attempt: Watched, result: Result, has_children: bool) -> bool:
         if has_children and self._family.leftovers():
             end(self._family.leftovers, LEFTOVER_GRACE_SECONDS, self._pause)
             attempt.log.add(b"[the step left processes running, and they were ended]\n")
         self._drain()
         log = attempt.log.whole()
-        self.latest, self.current = Ending(attempt.key, result, log) if result else None, None
+        self.latest, self.current = Ending(attempt.key, result, log), None
         self._link.send(log)
         return True
 
@@ -113,6 +137,7 @@ class Slot:
         if attempt:
             self._family.find_strays(self._mark)
         end(self._family.members, 0, self._pause)
+        self._open_box()
         if latest := self.latest:
             self._report(latest)
         if attempt:
@@ -123,6 +148,7 @@ class Slot:
         self.current = None
         self._link.close()
         os.close(self._output)
+        os.close(self._box.reader)
 
     def _still_working(self) -> set:
         """A pool process that has left the task's code need not be waited for."""

@@ -13,7 +13,8 @@ import psutil
 from django.conf import settings
 
 from engine.daemon import Heartbeat, Outlast, prepare_connections
-from engine.execution.warden.slot import LOOK_SECONDS, WORKER_SHUTDOWN, Ending, Slot, Watched
+from engine.execution.warden.box import LOOK_SECONDS
+from engine.execution.warden.slot import WORKER_SHUTDOWN, Ending, Slot, Watched
 from engine.models import State
 from engine.sql import Statement
 from engine.state import channels
@@ -70,9 +71,9 @@ class Warden:
 
     def _accept(self) -> None:
         while True:
-            greeting, (link, output), *_ = socket.recv_fds(self._door, 64, 2)
+            greeting, files, *_ = socket.recv_fds(self._door, 64, 3)
             pid, mark = greeting.decode().split()
-            slot = self._slots[int(pid)] = Slot(int(pid), mark, Connection(link), output, self._outbox.append)
+            slot = self._slots[int(pid)] = Slot(int(pid), mark, self._outbox.append, *files)
             threading.Thread(target=self._serve, args=[slot], daemon=True).start()
 
     def _serve(self, slot: Slot) -> None:

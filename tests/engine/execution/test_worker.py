@@ -4,7 +4,8 @@ import psutil
 import pytest
 
 from config.stack.process import is_alive
-from engine.models import Process
+from engine.models import Process, Step
+from engine.state.logs import read_log
 from tests.harness import wait_for
 from tests.harness.runs import launch, shell, step
 
@@ -67,6 +68,7 @@ def test_a_task_added_while_the_stack_runs_can_be_used_at_once(live):
     (live.tasks_dir / "broken.py").write_text("import no_such_module\n")
     assert launch(live, [step("a", "late.hello")]).wait().step("a")["output"] == "hello"
     assert "no_such_module" in live.api.get("/api/tasks").json()["errors"]["broken"]
+    (live.tasks_dir / "broken.py").unlink()  # each new pool process would warn of it in a step's log
 
 
 def test_a_misbehaving_task_gets_a_final_state_and_a_clear_reason(live):
@@ -99,6 +101,17 @@ def test_timeout_leaves_no_descendant_and_the_retry_never_overlaps(live, tmp_pat
     assert (found["state"], found["attempt"], found["reason"]) == ("TIMEOUT", 2, "timed out after 2 s")
     assert not alive(spawned(file)[1])
     assert "cleaned up" in run.log("a", attempt=1)
+
+
+def test_a_silent_step_times_out_however_short_its_limit(live):
+    steps = [step(f"s{n}", "probe.nap", with_={"seconds": 2 * n / 10}, timeout=n / 10 - 0.08) for n in (1, 4)]
+    assert launch(live, steps).wait().states() == {"s1": "TIMEOUT", "s4": "TIMEOUT"}
+
+
+def test_each_of_many_quick_steps_gets_its_own_log_or_none(live):
+    texts = [f"line {n}\n" * (n % 3) for n in range(300)]
+    run = launch(live, [step("a", "probe.say", with_={"text": "${{ item }}"}, for_each=texts)]).wait()
+    assert [read_log(item) for item in Step.objects.filter(run=run.id, item__gte=0).order_by("item")] == texts
 
 
 @pytest.mark.parametrize("hold_gil", [False, True])
