@@ -17,7 +17,7 @@ _STOP = Statement("UPDATE tickets SET stop = true WHERE run_id = %(run_id)s RETU
 @transaction.atomic
 def cancel_run(run_id: int, reason: str) -> bool:
     """Returns False when the run had already ended."""
-    ledger = Ledger([run_id])
+    ledger = Ledger.lock([run_id])
     if not (run := ledger.runs.get(run_id)):
         return False
     if not run.canceling:

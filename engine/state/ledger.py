@@ -1,6 +1,6 @@
 """The changes of one transaction: made in memory under the runs' locks, then written by one statement."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,10 +12,13 @@ from engine.state.rows import RunRow, StepRow
 from engine.state.signals import runs_ended
 
 # Runs are locked in the order of their ids and before any schedule. A run's lock covers its steps and its events.
-_LOCK_RUNS = Statement("""
-    SELECT id, state, reason, canceling, counts, started_at, finished_at, parent_ticket, last_xid, clock_timestamp()
-    FROM runs WHERE id = ANY(%(ids)s::bigint[]) ORDER BY id FOR NO KEY UPDATE
-""")
+LOCK_RUNS = """
+    SELECT *, clock_timestamp() FROM (
+        SELECT id, state, reason, canceling, counts, started_at, finished_at, parent_ticket, last_xid
+        FROM runs WHERE id = ANY({ids}) ORDER BY id FOR NO KEY UPDATE
+    ) locked
+"""
+_LOCK_RUNS = Statement(LOCK_RUNS.format(ids="%(ids)s::bigint[]"), row=RunRow)
 
 
 def _steps(source: str, condition: str) -> Statement:
@@ -101,10 +104,9 @@ class IllegalMove(Exception):
 class Ledger:
     """Use it inside a transaction, and call `write` at the end."""
 
-    def __init__(self, run_ids: Iterable[int]) -> None:
-        rows = _LOCK_RUNS(ids=as_array(set(run_ids)))
-        self.runs = {row.id: RunRow(*row[:-1]) for row in rows if row.state in ACTIVE}
-        self.now: datetime = rows[-1][-1] if rows else datetime.min  # noqa: DTZ901
+    def __init__(self, locked: Sequence[RunRow]) -> None:
+        self.runs = {run.id: run for run in locked if run.state in ACTIVE}
+        self.now = max((run.locked_at for run in locked), default=datetime.min)  # noqa: DTZ901
         self.steps: dict[int, StepRow] = {}
         self.at_position: dict[tuple[int, int], StepRow] = {}
         self.changed: dict[int, StepRow] = {}
@@ -113,6 +115,10 @@ class Ledger:
         self.new_tickets: list[dict[str, Any]] = []
         self.attempts: list[dict[str, Any]] = []
         self._events: list[dict[str, Any]] = []
+
+    @classmethod
+    def lock(cls, run_ids: Iterable[int]) -> "Ledger":
+        return cls(_LOCK_RUNS(ids=as_array(set(run_ids))))
 
     def load_steps(self, ids: Iterable[int]) -> None:
         self._keep(_STEPS_AND_NEXT(keys=as_array(ids)))

@@ -10,35 +10,52 @@ from engine.models import State
 from engine.sql import Statement
 from engine.state import holds, items, transitions
 from engine.state.filing import Handover
-from engine.state.ledger import Ledger
+from engine.state.ledger import LOCK_RUNS, Ledger
 from engine.state.propagation import propagate
-from engine.state.rows import Outcome, StepRow
+from engine.state.rows import Outcome, RunRow, StepRow
 from engine.state.runs import request_cancel
 
 logger = logging.getLogger(__name__)
 
 BATCH = 200
+ITEMS_A_BATCH = 1000  # of `for_each` steps; a longer list still goes in one piece
 
 
 def _take(condition: str) -> Statement:
-    # Locks only reports that no other state manager holds. One whose ticket is gone is a duplicate, and is dropped.
+    # Locks only reports that no other state manager holds, and then their runs.
+    # One whose ticket is gone is a duplicate, and is dropped.
     return Statement(
         f"""
         WITH taken AS (
             DELETE FROM reports WHERE ticket_id = ANY(ARRAY(
-                SELECT ticket_id FROM reports WHERE {condition} ORDER BY ticket_id LIMIT {BATCH} FOR UPDATE SKIP LOCKED
+                SELECT ticket_id FROM (
+                    SELECT *, sum(items) OVER (ORDER BY ticket_id) - items AS items_ahead FROM (
+                        SELECT ticket_id,
+                            CASE outcome WHEN '{Handover.EXPAND}' THEN json_array_length(output) ELSE 0 END AS items
+                        FROM reports WHERE {condition} ORDER BY ticket_id LIMIT {BATCH} FOR UPDATE SKIP LOCKED
+                    ) due
+                ) due WHERE items = 0 OR items_ahead < {ITEMS_A_BATCH}
             )) RETURNING *
+        ), outcomes AS (
+            SELECT r.ticket_id, r.outcome, r.reason, r.retry, r.arguments, r.output, r.at,
+                t.run_id, t.step_id, t.attempt, t.ready_at, t.started_at, t.hold,
+                coalesce((SELECT name FROM processes WHERE id = t.worker_id), '')
+            FROM taken r, LATERAL (SELECT * FROM tickets WHERE id = r.ticket_id OFFSET 0) t
+        ), runs AS MATERIALIZED (
+            {LOCK_RUNS.format(ids="ARRAY(SELECT run_id FROM outcomes)")}
         ), sent AS (
             SELECT count(*) AS in_flight, count(*) - count(token) AS unclaimed FROM tickets WHERE status = 'sent'
         )
-        SELECT r.ticket_id, r.outcome, r.reason, r.retry, r.arguments, r.output, r.at,
-            t.run_id, t.step_id, t.attempt, t.ready_at, t.started_at, t.hold,
-            coalesce((SELECT name FROM processes WHERE id = t.worker_id), ''),
-            (SELECT in_flight FROM sent), (SELECT unclaimed FROM sent)
-        FROM taken r, LATERAL (SELECT * FROM tickets WHERE id = r.ticket_id OFFSET 0) t ORDER BY r.at
+        SELECT outcomes.*, (SELECT in_flight FROM sent), (SELECT unclaimed FROM sent), runs.*
+        FROM outcomes JOIN runs ON runs.id = outcomes.run_id ORDER BY outcomes.at
         """,
-        row=Outcome,
+        row=_outcome,
     )
+
+
+def _outcome(*columns: Any) -> Outcome:
+    own = len(Outcome.__slots__) - 1
+    return Outcome(*columns[:own], RunRow(*columns[own:]))  # type: ignore[call-arg]
 
 
 _TAKE_DUE = _take("not_before <= clock_timestamp()")
@@ -81,7 +98,7 @@ def _apply_alone(report: Outcome) -> None:
 def _apply(batch: list[Outcome]) -> None:
     if not batch:
         return
-    ledger = Ledger(report.run_id for report in batch)
+    ledger = Ledger([report.run for report in batch])
     ledger.load_steps(report.step_id for report in batch)
     for report in batch:
         ledger.old_tickets.append(report.ticket_id)
@@ -121,7 +138,7 @@ def notice_starts() -> bool:
     in_flight = _IN_FLIGHT()
     if started := [ticket for ticket in in_flight if ticket.is_news]:
         with transaction.atomic():
-            ledger = Ledger(ticket.run_id for ticket in started)
+            ledger = Ledger.lock(ticket.run_id for ticket in started)
             ledger.load_steps(ticket.step_id for ticket in started)
             for ticket in started:
                 if transitions.is_current(step := ledger.steps[ticket.step_id], ticket.attempt):

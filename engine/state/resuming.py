@@ -30,7 +30,7 @@ def resume_run(run_id: int, created_by: str) -> int:
     kept = {name: getattr(old, name) for name in ("name", "version_id", "params", "schedule_id")}
     new = NewRun.with_dates_of(old, trigger=Run.Trigger.RESUME, resumed_from_id=old.pk, created_by=created_by, **kept)
     [new_id] = start_runs([new])
-    ledger = Ledger([new_id])
+    ledger = Ledger.lock([new_id])
     ledger.load_whole_runs()
     _keep_successes(ledger, old)
     propagate(ledger)

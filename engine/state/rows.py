@@ -18,6 +18,7 @@ class RunRow:
     finished_at: datetime | None
     parent_ticket: int | None
     last_xid: int
+    locked_at: datetime
     event_count: int = 0  # new ones
 
 
@@ -72,3 +73,4 @@ class Outcome:
     worker: str
     in_flight: int  # attempts that were sent and have not ended, this one included
     unclaimed: int  # how many messages the workers still had before them
+    run: RunRow

@@ -1,6 +1,6 @@
 from engine.models import Report, Run, Step
 from engine.state.filing import Result, file_report
-from engine.state.reports import apply_reports
+from engine.state.reports import ITEMS_A_BATCH, apply_reports
 
 
 def test_only_the_first_report_of_an_attempt_counts(chain):
@@ -29,3 +29,12 @@ def test_a_failure_spreads_down_a_long_chain_without_recursion(chain):
     run.report("FAILED")
     apply_reports()
     assert Run.objects.get(pk=run.id).counts == {"FAILED": 1, "SKIPPED": 1499}
+
+
+def test_long_lists_of_items_are_expanded_one_a_batch_and_hold_up_no_other_report(chain):
+    first, second, plain = chain(1, for_each=[0]), chain(1, for_each=[0]), chain(1)
+    for run in (first, second):
+        run.report("EXPAND", output=list(range(ITEMS_A_BATCH)))
+    plain.report()
+    assert [{report.run_id for report in apply_reports()} for _ in range(2)] == [{first.id, plain.id}, {second.id}]
+    assert Step.objects.filter(run=second.id).count() == 1 + ITEMS_A_BATCH
