@@ -38,6 +38,7 @@ DATABASES["default"]["OPTIONS"] = {
     "keepalives_idle": 10,
     "keepalives_interval": 5,
     "tcp_user_timeout": 20_000,
+    "prepare_threshold": 5,  # lets the engine's named statements be prepared; the ORM's never are
 } | DATABASES["default"].get("OPTIONS", {})
 DATABASES["default"]["HOST"] = DATABASES["default"]["HOST"] or DATABASES["default"]["OPTIONS"].get("host", "")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

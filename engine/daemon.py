@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import select
 import signal
 import socket
 import time
@@ -12,7 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
-from django.db import Error, InterfaceError, OperationalError, connection
+from django.db import DEFAULT_DB_ALIAS, Error, InterfaceError, OperationalError, connection, connections
 from django.db.backends.signals import connection_created
 from psycopg import Error as DriverError
 from psycopg.errors import IdleInTransactionSessionTimeout, ProgramLimitExceeded, StatementTooComplex
@@ -144,12 +145,24 @@ def serve(role: str, channel: str, work: Callable[[], float]) -> None:
     prepare_connections()
     heartbeat, outlast, work = Heartbeat(role), Outlast(role), Leeway(work)
     gc.freeze()  # a full collection of all that is imported would hold up a step for tens of milliseconds
+    django = connections[DEFAULT_DB_ALIAS]
+    notices: list[object] = []  # those that arrive during the work
     while not stop and parent in (0, os.getppid()):
-        with outlast, connection.wrap_database_errors:
-            if connection.connection is None:
-                connection.cursor().execute(f"LISTEN {channel}")
+        with outlast, django.wrap_database_errors:
+            if django.connection is None:
+                django.cursor().execute(f"LISTEN {channel}")
+                django.connection.add_notify_handler(notices.append)
+            notices.clear()
             pause = min(work(), heartbeat.interval)
             heartbeat.beat()  # after the work, so that a daemon whose every pass fails is not healthy
-            for _ in connection.connection.notifies(timeout=pause, stop_after=1):
-                pass
+            if pause and not notices:
+                _await_notice(django.connection.pgconn, pause)
     heartbeat.stop()
+
+
+def _await_notice(link: Any, seconds: float) -> None:
+    """psycopg's own wait wakes ten times a second, which is half of what an idle daemon would cost."""
+    if select.select([link.socket], [], [], seconds)[0]:
+        link.consume_input()
+        while link.notifies():
+            pass

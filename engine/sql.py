@@ -7,17 +7,24 @@ from typing import Any
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from psycopg.rows import RowFactory, args_row, namedtuple_row
-from pydantic_core import to_json
+from psycopg.types.json import set_json_loads
+from pydantic_core import from_json, to_json
 
 # Tables such as `tickets` swing between empty and huge faster than their statistics, so a kept plan must not scan them.
+# The default compression would take most of the time that a large output or log costs.
 _DAEMON_SETTINGS = """
     SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
-    SET idle_in_transaction_session_timeout = '1500ms'
+    SET idle_in_transaction_session_timeout = '1500ms';
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)
 """
 # The event feed's order. Transaction ids start again in another cluster, so a shift is added; see `feed_shift`.
 _SHIFTED = "({}::text::bigint + (SELECT shift FROM feed_shift))"
 CURRENT_XID = _SHIFTED.format("pg_current_xact_id()")
 FEED_HORIZON = _SHIFTED.format("pg_snapshot_xmin(pg_current_snapshot())")  # no event can yet appear below it
+
+# psycopg's own is compiled. Django puts one in its place that is not.
+_TIME_LOADER: Any = psycopg.adapters.get_loader(psycopg.adapters.types["timestamptz"].oid, psycopg.pq.Format.TEXT)
 
 
 class Statement:
@@ -30,7 +37,8 @@ class Statement:
     def __call__(self, **params: Any) -> list[Any]:
         """Run it on Django's connection, inside the transaction that is open there."""
         django = connections[DEFAULT_DB_ALIAS]
-        django.ensure_connection()
+        if django.connection is None:
+            django.ensure_connection()
         with django.wrap_database_errors:
             return self.on(django.connection, **params)
 
@@ -39,6 +47,8 @@ class Statement:
         cursors = vars(connection).setdefault("tickwork_cursors", {})
         if (cursor := cursors.get(self.sql)) is None:
             cursor = cursors[self.sql] = psycopg.Cursor(connection, row_factory=self.row_factory)
+            cursor.adapters.register_loader("timestamptz", _TIME_LOADER)
+            set_json_loads(from_json, cursor)
         cursor.execute(self.sql, params, prepare=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
 
@@ -46,7 +56,6 @@ class Statement:
 def tune_for_daemon(connection: psycopg.Connection[Any]) -> None:
     """Keep plans, and let the server end a transaction whose process is frozen, so that it cannot keep a lock."""
     connection.execute(_DAEMON_SETTINGS)
-    connection.prepare_threshold = 5
 
 
 _BY_INDEX = Statement("SELECT set_config('jit', 'off', true) AS jit, set_config('enable_seqscan', 'off', true)")

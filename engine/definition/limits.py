@@ -48,7 +48,7 @@ def json_problem(value: Any) -> str | None:
 
 def find_unstorable(value: Any, depth: int = 0) -> Problem | None:
     if isinstance(value, str):
-        if not (found := _UNSTORABLE.search(value)):
+        if (value.isascii() and "\0" not in value) or not (found := _UNSTORABLE.search(value)):
             return None
         if found[0] == "\x00":
             return Problem((), _("the text holds a NUL character, which cannot be stored"))

@@ -57,11 +57,9 @@ class Dispatcher:
 
     def work(self) -> float:
         """Returns the seconds after which another pass is due even if nothing wakes the dispatcher."""
-        survey = take_survey()
-        limits = Limits(survey, self._pace.backlog(survey))
+        survey, limits = self._look()
         if self._tidy(survey, limits):
-            survey = take_survey()
-            limits = Limits(survey, self._pace.backlog(survey))
+            survey, limits = self._look()
         picked, more = _pick(survey, limits)
         tasks = _mark_sent(picked, survey, limits)
         if picked and not tasks:
@@ -80,6 +78,10 @@ class Dispatcher:
             limits.seconds_to_next_token(),
             max(0.001, survey.next_retry_at - survey.now) if survey.next_retry_at else POLL_SECONDS,
         )
+
+    def _look(self) -> tuple[Survey, Limits]:
+        survey = take_survey()
+        return survey, Limits(survey, self._pace.backlog(survey))
 
     def _tidy(self, survey: Survey, limits: Limits) -> bool:
         """Make ready what has become so by the passing of time. Returns whether there was any."""

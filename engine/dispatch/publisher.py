@@ -2,14 +2,16 @@
 
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
-from kombu import Connection, Producer
+from kombu import Connection
 
+from engine.sql import as_json
 from engine.state.channels import ATTEMPT_TASK
 
 logger = logging.getLogger(__name__)
@@ -19,7 +21,7 @@ PAUSE_SECONDS = 0.5
 
 class Publisher:
     def __init__(self) -> None:
-        self._producer: Any = None
+        self._broker: Any = None
         self._failed_at: float | None = None
 
     def publish(self, tickets: Sequence[tuple[int, str, str]]) -> None:
@@ -33,20 +35,29 @@ class Publisher:
             if self._failed_at is None:
                 logger.warning("dispatcher is waiting for Redis: %s", error.__cause__ or error)
             with suppress(Exception):
-                self._producer.connection.collect()
-            self._producer, self._failed_at = None, time.monotonic()
+                self._broker.collect()
+            self._broker, self._failed_at = None, time.monotonic()
 
     def _send(self, tickets: Sequence[tuple[int, str, str]]) -> None:
-        if self._producer is None:
-            connection = Connection(settings.REDIS_URL, transport_options=settings.CELERY_BROKER_TRANSPORT_OPTIONS)
-            self._producer = Producer(connection.ensure_connection(max_retries=0).default_channel)
-        # Celery's `send_task` costs several times as much, for routing and options that an attempt does not use.
-        with self._producer.batch() if len(tickets) > 1 else nullcontext():
-            for ticket_id, queue, task in tickets:
-                self._producer.publish(
-                    f"[[{ticket_id}], {{}}, null]".encode(),
-                    routing_key=queue,
-                    content_type="application/json",
-                    content_encoding="utf-8",
-                    headers={"task": ATTEMPT_TASK, "id": str(uuid4()), "shadow": task},
-                )
+        if self._broker is None:
+            self._broker = Connection(settings.REDIS_URL, transport_options=settings.CELERY_BROKER_TRANSPORT_OPTIONS)
+            self._broker.ensure_connection(max_retries=0)
+        messages = defaultdict(list)
+        for ticket_id, queue, task in tickets:
+            messages[queue].append(_message(ticket_id, queue, task))
+        for queue, batch in messages.items():
+            self._broker.default_channel.client.lpush(queue, *batch)
+
+
+def _message(ticket_id: int, queue: str, task: str) -> str:
+    """As kombu keeps one in Redis. Its producer costs several times as much, and makes a new client for each call."""
+    task_id = str(uuid4())
+    return as_json(
+        {
+            "body": f"[[{ticket_id}], {{}}, null]",
+            "content-type": "application/json",
+            "content-encoding": "utf-8",
+            "headers": {"task": ATTEMPT_TASK, "id": task_id, "shadow": task},
+            "properties": {"delivery_tag": task_id, "delivery_info": {"exchange": "", "routing_key": queue}},
+        }
+    )

@@ -1,5 +1,6 @@
 """Celery's prefork pool, fitted to processes that the warden kills as a matter of course."""
 
+from functools import partial
 from typing import Any
 
 from celery.concurrency import prefork
@@ -19,6 +20,15 @@ class Pool(AsynPool):
         super()._event_process_exit(hub, proc)
         if proc in self._pool:
             hub.call_later(REAP_SECONDS, self._event_process_exit, hub, proc)
+
+    def _create_write_handlers(self, hub: Any) -> None:
+        super()._create_write_handlers(hub)
+        self.on_poll_start = partial(self._hand_out, hub)
+
+    def _hand_out(self, hub: Any) -> None:
+        """An idle process's pipe has room. Celery would ask epoll about every pipe, at every turn of its loop."""
+        if self.outbound_buffer and (idle := self._all_inqueues - self._active_writes - self._busy_workers):
+            hub.consolidate_callback(list(idle)[: len(self.outbound_buffer)])
 
     def _worker_active(self, worker: Any) -> bool:
         """The autoscaler must also spare a process whose acceptance of a message has not been read yet."""
