@@ -31,9 +31,9 @@ def saved(steps, **keys):
 def run_to_the_end(workflow, times=1):
     ids = [start_workflow(workflow) for _ in range(times)]
     while _ANY_ACTIVE(since=ids[0]):
-        time.sleep(0.01)
+        time.sleep(0.1)
     assert Run.objects.filter(id__gte=ids[0], state="SUCCESS").count() == times
-    return Run.objects.get(pk=ids[-1])
+    return Run.objects.filter(id__gte=ids[0]).latest("finished_at")
 
 
 def seconds_to_run(workflow):
@@ -46,9 +46,9 @@ def tickwork(stack):
     fans = {width: layered([1, width, 1]) for width in (3, shapes.WIDTH // 10, shapes.WIDTH)}
     chains = {length: layered([1] * length) for length in (shapes.LENGTH // 10, shapes.LENGTH)}
     return shapes.compare(
-        lambda width: run_to_the_end(fans[width]),
-        lambda count: run_to_the_end(fans[3], count),
-        lambda length: run_to_the_end(chains[length]),
+        lambda width: run_to_the_end(fans[width]).finished_at.timestamp(),
+        lambda count: run_to_the_end(fans[3], count).finished_at.timestamp(),
+        lambda length: run_to_the_end(chains[length]).finished_at.timestamp(),
     )
 
 
