@@ -29,6 +29,14 @@ def pytest_unconfigure():
     kill_marked(MARK, SESSION_MARK)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays on one xdist worker, and so do the files that share a cluster, which is slow to start."""
+    for item in items:
+        shared = "cluster" if "cluster" in item.fixturenames else None
+        item.add_marker(pytest.mark.xdist_group(shared or item.path.stem + "." + item.path.parent.name))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
@@ -50,13 +58,8 @@ def new_folder():
 
 @pytest.fixture(scope="session")
 def servers(django_db_blocker):
-    servers = Servers(Home.locate())
-    try:
-        with django_db_blocker.unblock():
-            servers.start()
+    with Servers(Home.locate()).running(django_db_blocker.unblock) as servers:
         yield servers
-    finally:
-        servers.stop()
 
 
 @pytest.fixture(scope="session")
@@ -89,9 +92,7 @@ def make_stack(request, _free_orm, show_logs):
 
         def make(env=None, own_servers=False):
             if own_servers:
-                servers = Servers(Home(new_folder()))
-                cleanup.callback(servers.stop)
-                servers.start()
+                servers = cleanup.enter_context(Servers(Home(new_folder())).running())
             else:
                 servers = request.getfixturevalue("servers")
             stack = Stack(servers, new_folder(), env)

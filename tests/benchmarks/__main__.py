@@ -68,11 +68,7 @@ parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"of: {', '.join(SECTIONS)}; by default all but steady")
 parser.add_argument("--repeat", type=int, default=3, help="rounds; the median and the range are printed")
 options = parser.parse_args()
-servers = Servers(Home.locate(), durable=True)
-try:
-    servers.start()
+with Servers(Home.locate(), durable=True).running() as servers:
     for name in options.sections or [name for name in SECTIONS if name not in ("tickwork", "steady")]:
         print(f"\n{name}", flush=True)
         run_section(servers, SECTIONS[name], 1 if name == "steady" else options.repeat)
-finally:
-    servers.stop()

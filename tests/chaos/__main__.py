@@ -40,9 +40,7 @@ def run(folder, options):
     from tests.harness import Servers
 
     with ExitStack() as cleanup:
-        servers = Servers(Home.locate())
-        cleanup.callback(servers.stop)
-        servers.start()
+        servers = cleanup.enter_context(Servers(Home.locate()).running())
         cluster = Cluster(servers, folder, copies=2, slots=4, env={"TICKWORK_LEASE_SECONDS": "5"})
         cleanup.callback(cluster.close)
         cluster.start_all()

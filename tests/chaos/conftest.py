@@ -14,14 +14,9 @@ from tests.harness.servers import point_orm_at
 
 @pytest.fixture(scope="package")
 def breakable_servers(django_db_blocker):
-    servers = Servers(Home(new_folder()))
-    try:
-        with django_db_blocker.unblock():
-            servers.start()
+    with Servers(Home(new_folder())).running(django_db_blocker.unblock) as servers:
         yield servers
-    finally:
-        servers.stop()
-        point_orm_at(Home.locate().database_url)
+    point_orm_at(Home.locate().database_url)
 
 
 @pytest.fixture(scope="package")

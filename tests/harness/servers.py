@@ -2,6 +2,7 @@
 
 import itertools
 import signal
+from contextlib import contextmanager, nullcontext
 
 import environ
 from django.core.management import call_command
@@ -74,6 +75,15 @@ class Servers:
         connections.close_all()
         self.redis.stop(signal.SIGKILL)
         self.postgres.stop(signal.SIGQUIT)
+
+    @contextmanager
+    def running(self, database_access=nullcontext):
+        try:
+            with database_access():
+                self.start()
+            yield self
+        finally:
+            self.stop()
 
     def allot(self):
         """The URLs of a freshly migrated database and an empty Redis database."""
