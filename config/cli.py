@@ -1,11 +1,11 @@
 """The `tickwork` command. Imports are late, so that each command pays only for what it uses."""
 
 import ast
+import gc
 import io
 import os
 import re
 import sys
-import warnings
 from pathlib import Path
 
 from config.home import Home
@@ -87,6 +87,16 @@ def _load_settings() -> None:
         raise StackError(f"A setting in the environment is wrong: {error}") from error
 
 
+def _load_applications() -> None:
+    """What this loads lives as long as the process, so the collector need not search it: now, later or at exit."""
+    import django
+
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()
+
+
 def _run_validate(*arguments: str) -> None:
     from django.apps import apps
     from django.conf import settings
@@ -109,7 +119,8 @@ def _run_celery(*arguments: str) -> None:
     # Celery puts the working directory first on the path, where a user's engine.py would take our place.
     for package in PACKAGES:
         __import__(package)
-    warnings.filterwarnings("ignore", "You're running the worker with superuser")  # `up` says it in one line
+    if {"worker", "beat"} & set(arguments):
+        _load_applications()
     celery(arguments, prog_name="tickwork celery", auto_envvar_prefix="CELERY")
 
 
@@ -117,6 +128,7 @@ def _run_django(home: Home, *arguments: str) -> None:
     from django.core.management import execute_from_command_line
     from django.db import OperationalError, ProgrammingError
 
+    _load_applications()
     try:
         execute_from_command_line(["tickwork", *arguments])
     except OperationalError as error:

@@ -9,8 +9,6 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 from django.db.models import Q
 
-from config.demo import load_demo
-
 
 class Command(BaseCommand):
     help = "Check the servers, migrate, and create the first user. `up` does this for you."
@@ -28,12 +26,14 @@ class Command(BaseCommand):
         call_command("migrate", verbosity=0, interactive=False)
         self.create_admin()
         if demo:
+            from config.demo import load_demo  # slow to import
+
             load_demo()
 
     def check_redis(self) -> None:
         try:
             with kombu.Connection(settings.REDIS_URL, transport_options={"socket_timeout": 5}) as broker:
-                broker.connect()
+                broker.ensure_connection(max_retries=0)  # `connect` would wait 2 s and try again
         except Exception as error:  # a malformed address fails in as many ways as a dead server
             raise CommandError(f"Cannot reach Redis: {str(error).rstrip('.')}. Check REDIS_URL.") from error
 
