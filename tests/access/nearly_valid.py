@@ -1,9 +1,12 @@
 """Schemathesis hooks. Random ids name nothing and random objects define nothing, so these move them closer."""
 
+import gc
 import os
 from random import Random
 
 import schemathesis
+
+gc.set_threshold(100_000)  # The search makes millions of short-lived objects, in a process of its own.
 
 STEP = {"task": "noop"}
 STEP_KEYS = ["with", "timeout", "retry", "priority", "queue", "pool", "when", "if", "for_each"]

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+from django.contrib.auth.models import User
 
 from engine.models import Pool, Run
 from tests.access.world import browser, call, workflow
@@ -48,7 +49,13 @@ def test_every_web_thread_outlives_a_database_restart(make_stack):
     assert statuses() == {200}
     stack.postgres.restart()
     assert statuses() == {200}
-    stack.postgres.crash()
+    for server in (stack.postgres, stack.redis):
+        server.freeze()
+        server.crash()
+        assert not server.answers()
     assert statuses() == {503}
     stack.postgres.restart()
+    stack.redis.restart()
     assert statuses() == {200}
+    assert User.objects.get() == stack.user
+    assert stack.api.get("/admin/login/").status_code == 200

@@ -31,15 +31,3 @@ def test_killing_a_process_finds_its_orphans(make_stack):
     wait_for(lambda: parent.tree() == orphan)
     parent.kill()
     assert parent.tree() == []
-
-
-def test_own_servers_keep_data_across_a_crash(make_stack):
-    stack = make_stack(own_servers=True)
-    stack.start("web")
-    for server in (stack.postgres, stack.redis):
-        server.freeze()
-        server.crash()
-        assert not server.answers()
-        server.restart()
-    assert User.objects.get() == stack.user
-    assert stack.api.get("/admin/login/").status_code == 200

@@ -10,33 +10,22 @@ from pathlib import Path
 import pytest
 
 from config.demo import EXAMPLES
-from engine.models import Run, Workflow
+from engine.models import Channel, Run, Workflow
 from schedules.models import ScheduledTask
-from tests.harness import Stack, wait_for
+from tests.harness import wait_for
 from tests.harness.inboxes import Webhook
 from tests.harness.runs import LiveRun, start
-from tests.harness.servers import point_orm_at
 
-
-@pytest.fixture(scope="module")
-def _demo_stack(servers, django_db_blocker, tmp_path_factory):
-    with django_db_blocker.unblock():
-        stack = Stack(servers, tmp_path_factory.mktemp("demo"))
-        assert stack.command("prepare", "--demo").stderr == ""
-        assert ScheduledTask.objects.update(enabled=False) == 4
-        point_orm_at(servers.home.database_url)
-    yield stack
-    stack.close()
+SCHEDULES = ScheduledTask.objects.filter(name__startswith="demo-")
 
 
 @pytest.fixture
-def demo(_demo_stack, _free_orm, show_logs):
-    show_logs(_demo_stack.processes)
-    _demo_stack.use()
-    if not _demo_stack.processes:
-        _demo_stack.start_all(concurrency=3)
-        assert run_now(_demo_stack, "demo-staff").wait().step("main")["output"] == {"rows": 120}
-    return _demo_stack
+def demo(live):
+    if not SCHEDULES.exists():
+        assert live.command("prepare", "--demo").stderr == ""
+        assert SCHEDULES.update(enabled=False) == 4
+        assert run_now(live, "demo-staff").wait().step("main")["output"] == {"rows": 120}
+    return live
 
 
 @pytest.fixture
@@ -125,8 +114,8 @@ def test_the_nightly_gate_stops_bad_data_and_alerts(demo, chain):
     assert chain.execute(sales, [yesterday]).fetchone() == (0, None)
 
     with Webhook() as hook:
-        [channel] = demo.api.get("/api/channels").json()["results"]
-        demo.api.patch(f"/api/channels/{channel['id']}", json={"url": hook.address}).raise_for_status()
+        channel = Channel.objects.get(name="demo-ops")
+        demo.api.patch(f"/api/channels/{channel.pk}", json={"url": hook.address}).raise_for_status()
         assert run_now(demo, "demo-nightly").wait().state == "SUCCESS"
         wait_for(lambda: "demo-nightly has recovered" in hook.titles)
     failure = hook.taken[hook.titles.index("demo-nightly failed")]["message"]
@@ -173,5 +162,5 @@ def test_a_change_needs_approval_only_when_its_risk_is_high(demo):
 def test_loading_again_keeps_edits(demo):
     versions = list(Workflow.objects.order_by("id").values_list("version"))
     assert demo.command("prepare", "--demo").stderr == ""
-    assert list(ScheduledTask.objects.values_list("enabled", flat=True)) == [False] * 4
+    assert list(SCHEDULES.values_list("enabled", flat=True)) == [False] * 4
     assert list(Workflow.objects.order_by("id").values_list("version")) == versions

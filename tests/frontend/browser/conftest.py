@@ -3,6 +3,7 @@
 import os
 import shutil
 import warnings
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -26,42 +27,59 @@ def browser(request):
         yield playwright.chromium.launch(executable_path=program)
 
 
+class Windows:
+    """One for each set of options, kept from test to test: a new one, with its empty cache, costs a second."""
+
+    def __init__(self, browser):
+        self.browser, self.pages, self.login, self.faults = browser, {}, [], []
+
+    def open(self, stack, **options):
+        if (key := repr(options)) not in self.pages:
+            self.pages[key] = self._new_page(stack, {"locale": "en-US", **options})
+        page = self.pages[key]
+        self.login = self.login or self._log_in(page, stack)
+        page.context.clear_cookies()
+        page.context.add_cookies(self.login)
+        return page
+
+    def leave(self):
+        """Stops the pages' polling, and returns what went wrong since the last call."""
+        for page in self.pages.values():
+            if page.url != "about:blank":
+                page.goto("about:blank")
+        faults, self.faults = self.faults, []
+        return faults
+
+    def _new_page(self, stack, options):
+        def check_host(request):
+            if urlsplit(request.url).netloc != urlsplit(stack.url).netloc:
+                self.faults.append(f"a request to {request.url}")
+
+        context = self.browser.new_context(base_url=f"{stack.url}/admin/", **options)
+        context.on("request", check_host)
+        context.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
+        context.on("weberror", lambda thrown: self.faults.append(str(thrown.error)))
+        return context.new_page()
+
+    def _log_in(self, page, stack):
+        page.goto("/")
+        page.fill("[name=username]", stack.username)
+        page.fill("[name=password]", stack.password)
+        page.click("[type=submit]")
+        page.wait_for_url("**/admin/")
+        return page.context.cookies()
+
+
 @pytest.fixture(scope="package")
-def login():
-    """The cookies of the first test's login, which the others reuse."""
-    return []
+def windows(browser):
+    return Windows(browser)
 
 
 @pytest.fixture
-def open_admin(browser, live, login):
+def open_admin(windows, live):
     """Returns a page that is logged in. Takes the options of a browser context, such as `locale`."""
-    contexts, faults = [], []
-
-    def check_host(request):
-        if urlsplit(request.url).netloc != urlsplit(live.url).netloc:
-            faults.append(f"a request to {request.url}")
-
-    def open_page(**options):
-        context = browser.new_context(base_url=f"{live.url}/admin/", **{"locale": "en-US", **options})
-        contexts.append(context)
-        context.on("request", check_host)
-        context.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        context.on("weberror", lambda thrown: faults.append(str(thrown.error)))
-        page = context.new_page()
-        if not login:
-            page.goto("/")
-            page.fill("[name=username]", live.username)
-            page.fill("[name=password]", live.password)
-            page.click("[type=submit]")
-            page.wait_for_url("**/admin/")
-            login.extend(context.cookies())
-        context.add_cookies(login)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not faults
+    yield partial(windows.open, live)
+    assert not windows.leave()
 
 
 @pytest.fixture
