@@ -1,16 +1,18 @@
-"""DBOS with each step queued, so that it too has four slots. It runs them on threads of the same process."""
+"""DBOS with each step queued. Its four slots are threads of this process, and so is what walks the graph.
+
+Walking it in a DBOS workflow would make the graph durable too, at about half this speed.
+"""
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 from dbos import DBOS
 
 from tests.benchmarks import shapes
 
-POLL_SECONDS = 0.002  # 1, 5 and 10 ms were no quicker overall
-
 url = os.environ["DATABASE_URL"].replace("postgres://", "postgresql://")
-DBOS(config={"name": "peer", "system_database_url": url, "log_level": "ERROR"})
+DBOS(config={"name": "peer", "system_database_url": url, "log_level": "ERROR", "max_executor_threads": shapes.SLOTS})
 
 
 @DBOS.workflow()
@@ -18,25 +20,21 @@ def noop():
     pass
 
 
-def layer(width):
-    for handle in [queue.enqueue(noop) for _ in range(width)]:
-        handle.get_result(polling_interval_sec=POLL_SECONDS)
-
-
-@DBOS.workflow()
-def layers(widths):
+def layers(widths, poll_seconds):
+    """Polling takes time from the steps, so each workload polls as seldom as suits it."""
     for width in widths:
-        layer(width)
+        handles = [queue.enqueue(noop) for _ in range(width)]
+        DBOS.wake_queue(queue.name)
+        for handle in reversed(handles):
+            handle.get_result(polling_interval_sec=poll_seconds)
 
 
 def small_dags(count):
-    for handle in [drivers.enqueue(layers, [1, 3, 1]) for _ in range(count)]:
-        handle.get_result(polling_interval_sec=0.02)
+    with ThreadPoolExecutor(32) as walkers:
+        list(walkers.map(lambda _: layers([1, 3, 1], 0.03), range(count)))
 
 
 DBOS.launch()
-queue = DBOS.register_queue("steps", worker_concurrency=shapes.SLOTS, polling_interval_sec=POLL_SECONDS)
-# Each waiting workflow polls, so more than a few at once only slow the steps down.
-drivers = DBOS.register_queue("workflows", worker_concurrency=8, polling_interval_sec=0.01)
-print(json.dumps(shapes.compare(lambda n: layers([1, n, 1]), small_dags, lambda n: layers([1] * n))))
+queue = DBOS.register_queue("steps", polling_interval_sec=0.05)
+print(json.dumps(shapes.compare(lambda n: layers([1, n, 1], 0.02), small_dags, lambda n: layers([1] * n, 0.001))))
 DBOS.destroy()
