@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 
 from engine.errors import Conflict
 from engine.models import Pool, Run, StepSpec, Workflow
-from engine.models.states import ACTIVE
 from engine.reach import check_workflow
 from engine.state.lanes import parse_lane
 
@@ -30,7 +29,7 @@ def pool_in_use(pool: Pool, by: str) -> Conflict:
 def _keep_used_pool(instance: Pool, **kwargs: Any) -> None:
     users: dict[str, QuerySet[Any]] = {
         _("a workflow"): Workflow.objects.all(),
-        _("a run that has not ended"): Run.objects.filter(state__in=ACTIVE),
+        _("a run that has not ended"): Run.objects.active(),
     }
     for by, rows in users.items():
         lanes = StepSpec.objects.filter(version__in=rows.values("version")).values_list("lane", flat=True).distinct()

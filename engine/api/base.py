@@ -23,9 +23,6 @@ _VERBS = {
 }
 
 
-__all__ = ["ID", "ApiViewSet", "Pages", "Router", "SiteField", "StrictSerializer", "default_site"]
-
-
 class ActionPermission(permissions.IsAuthenticated):
     def has_permission(self, request: Request, view: Any) -> bool:
         if not super().has_permission(request, view):

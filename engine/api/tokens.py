@@ -14,7 +14,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from engine import tokens
-from engine.api.base import ApiViewSet, Pages, StrictSerializer
+from engine.api.base import ApiViewSet, StrictSerializer
+from engine.api.paging import Pages
 
 
 class TokenSerializer(serializers.Serializer[Any]):

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandError
 
 from engine.models import Run
 from engine.state.verification import verify_run
@@ -18,6 +18,8 @@ class Command(BaseCommand):
     def handle(self, runs: list[int], repair: bool, **options: Any) -> None:
         chosen = Run.objects.filter(pk__in=runs) if runs else Run.objects.all()
         run_ids = list(chosen.order_by("id").values_list("id", flat=True))
+        if missing := set(runs).difference(run_ids):
+            raise CommandError(f"There is no run {min(missing)}.")
         found = left = 0
         for finding in (finding for run_id in run_ids for finding in verify_run(run_id, repair)):
             repaired = repair and finding.repairable

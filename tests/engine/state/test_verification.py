@@ -4,7 +4,7 @@ from datetime import timedelta
 from io import StringIO
 
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.db.models import F
 
 from engine.models import Event, Run, Snapshot, Step
@@ -41,6 +41,11 @@ def test_a_snapshot_is_due_after_many_changes_or_half_a_minute(run, change):
     Run.objects.filter(pk=run.id).update(**change)
     assert [take_due_snapshot(), take_due_snapshot()] == [True, False]
     assert Snapshot.objects.latest("event_id").event_id == Event.objects.latest("id").pk
+
+
+def test_verify_names_a_run_that_does_not_exist(run):
+    with pytest.raises(CommandError, match=f"There is no run {run.id + 1}"):
+        verify(run.id, run.id + 1)
 
 
 def test_only_the_latest_snapshots_are_kept(chain):
