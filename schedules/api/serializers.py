@@ -49,6 +49,11 @@ class ScheduleSerializer(StrictSerializer, serializers.ModelSerializer[Scheduled
         validators: list[Any] = []
         extra_kwargs = {"calendar": {"allow_null": True}}
 
+    @cached_property
+    def _readable_fields(self) -> list[Any]:
+        """DRF would work them out again for each row of a list."""
+        return list(super()._readable_fields)
+
     def validate_calendar(self, name: str | None) -> str:
         return name or ""
 
