@@ -145,7 +145,7 @@ def serve(role: str, channel: str, work: Callable[[], float]) -> None:
     prepare_connections()
     heartbeat, outlast, work = Heartbeat(role), Outlast(role), Leeway(work)
     gc.freeze()  # a full collection of all that is imported would hold up a step for tens of milliseconds
-    django = connections[DEFAULT_DB_ALIAS]
+    django: Any = connections[DEFAULT_DB_ALIAS]
     notices: list[object] = []  # those that arrive during the work
     while not stop and parent in (0, os.getppid()):
         with outlast, django.wrap_database_errors:

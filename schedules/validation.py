@@ -12,7 +12,6 @@ from engine.definition.limits import find_unstorable
 from engine.definition.problems import InvalidDefinition, quoted, suggestion
 from engine.sql import now
 from engine.workflows import known as known_in_site
-from schedules.access import check_author
 from schedules.changes import changed_fields
 from schedules.models import ScheduledTask
 from schedules.models.constraints import LONGEST_BY_UNIT
@@ -20,8 +19,6 @@ from schedules.slots import MOST_GRACE
 from schedules.targets import Targets
 from schedules.timing.calendars import clean_calendar_name
 from schedules.timing.config import build_trigger, clean_config
-
-__all__ = ["check_author", "check_meaning", "key_of", "keyed_messages", "validate"]
 
 Errors = dict[str, list[ValidationError]]
 

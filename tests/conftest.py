@@ -68,6 +68,12 @@ def django_db_setup(servers):
 
 
 @pytest.fixture
+def admin_user(db, django_user_model):
+    """With no password, since hashing one takes a third of a second."""
+    return django_user_model.objects.create_superuser("admin")
+
+
+@pytest.fixture
 def api(admin_user):
     from rest_framework.test import APIClient
 

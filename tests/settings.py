@@ -9,6 +9,7 @@ from pathlib import Path
 for _name in list(os.environ):
     if _name in ("DATABASE_URL", "REDIS_URL", "ALLOWED_HOSTS") or _name.startswith(("TICKWORK_", "CELERY_", "PG")):
         del os.environ[_name]
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of hundreds of processes would compile the project anew
 
 _home = tempfile.mkdtemp(prefix="tickwork-test-", dir="/tmp")  # TMPDIR can be too long for a socket
 atexit.register(shutil.rmtree, _home, ignore_errors=True)

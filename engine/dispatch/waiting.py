@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -12,7 +11,6 @@ from engine.dispatch.limits import Limits
 from engine.dispatch.survey import take_survey
 from engine.models import State, Step, Ticket
 from engine.models.states import OPEN
-from engine.sql import plan_by_index
 from engine.state.lanes import parse_lane
 
 # By the gate or the state that holds the step: the code that programs read, and the sentence that people do.
@@ -46,9 +44,7 @@ def explain(steps: Sequence[Step]) -> dict[int, Wait]:
         return {}
     rows = Ticket.objects.filter(run__in={step.run_id for step in steps}, step__in=steps)
     tickets = {ticket.step_id: ticket for ticket in rows}
-    with transaction.atomic():
-        plan_by_index()
-        limits = Limits(take_survey(), {})
+    limits = Limits(take_survey(), {})
     return {step.pk: wait for step in steps if (wait := _why(step, tickets.get(step.pk), limits))}
 
 

@@ -18,8 +18,8 @@ from frontend.admin.serving import page, posted
 from frontend.display import admin_url, link, run_url
 from frontend.forms.dialogs import BackfillForm, PauseForm, RunNowForm
 from schedules import backfill, manual, pausing
+from schedules.access import check_author
 from schedules.models import Backfill, ScheduledTask
-from schedules.validation import check_author
 
 CHANGE_PERMISSION = "schedules.change_scheduledtask"
 MOST_AT_ONCE = 500

@@ -9,8 +9,8 @@ from engine.models import Site
 from engine.workflows import known
 from frontend.forms.target import TargetFields, target_of
 from frontend.forms.timing import TimingFields, timing_config, timing_initial
+from schedules.access import check_author
 from schedules.models import ScheduledTask
-from schedules.validation import check_author
 
 WITH_DEFAULTS = ("site", "min_run_interval_value", "min_run_interval_unit", "overlap", "missed")
 
