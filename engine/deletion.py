@@ -7,7 +7,7 @@ from django.dispatch import Signal, receiver
 from django.utils.translation import gettext as _
 
 from engine.errors import Conflict
-from engine.models import Pool, Run, StepSpec, Workflow
+from engine.models import Channel, Pool, Run, StepSpec, Workflow
 from engine.reach import check_workflow
 from engine.state.lanes import parse_lane
 
@@ -35,6 +35,12 @@ def _keep_used_pool(instance: Pool, **kwargs: Any) -> None:
         lanes = StepSpec.objects.filter(version__in=rows.values("version")).values_list("lane", flat=True).distinct()
         if any(parse_lane(lane).pool == instance.name for lane in lanes):
             raise pool_in_use(instance, by)
+
+
+@receiver(deleting, sender=Channel)
+def _keep_named_channel(instance: Channel, **kwargs: Any) -> None:
+    if refusal := instance.why_needed():
+        raise Conflict("in_use", refusal)
 
 
 @receiver(deleting, sender=Workflow)

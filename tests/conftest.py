@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import tempfile
@@ -31,10 +32,14 @@ def pytest_unconfigure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file stays on one xdist worker, and so do the files that share a cluster, which is slow to start."""
+    """A file stays on one xdist worker, and so do the files that share something slow to start."""
     for item in items:
-        shared = "cluster" if "cluster" in item.fixturenames else None
+        shared = next((name for name in ("cluster", "browser") if name in item.fixturenames), None)
         item.add_marker(pytest.mark.xdist_group(shared or item.path.stem + "." + item.path.parent.name))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # searching all that is imported would take a tenth of the time
 
 
 @pytest.hookimpl(wrapper=True)

@@ -13,6 +13,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of hundreds of proces
 
 _home = tempfile.mkdtemp(prefix="tickwork-test-", dir="/tmp")  # TMPDIR can be too long for a socket
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
+os.environ.setdefault("TEST_SHARED_FOLDER", f"{_home}/shared")  # xdist's workers inherit the controller's
 os.environ.update(
     TICKWORK_HOME=_home,
     TICKWORK_TASKS=str(Path(__file__).parent / "tasks"),

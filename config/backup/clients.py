@@ -11,6 +11,7 @@ from typing import Any
 
 from django.db import connection
 from psycopg.conninfo import make_conninfo
+from psycopg.pq import Conninfo
 
 from config.home import Home
 from config.stack import StackError
@@ -22,7 +23,8 @@ from config.stack.servers import Postgres
 @contextmanager
 def client(program: Path, *arguments: str, **streams: Any) -> Iterator[subprocess.Popen[bytes]]:
     """Raises StackError, in the program's words, if it fails."""
-    params = {name: value for name, value in connection.get_connection_params().items() if type(value) in (str, int)}
+    of_libpq = {option.keyword.decode() for option in Conninfo.get_defaults()}
+    params = {name: value for name, value in connection.get_connection_params().items() if name in of_libpq}
     # Not on the command line, where every user could read it.
     password = {"PGPASSWORD": params.pop("password")} if "password" in params else {}
     command = [str(program), "--no-password", "--dbname", make_conninfo(**params), *arguments]

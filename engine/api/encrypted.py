@@ -15,7 +15,6 @@ from engine.alerts.delivery import send_test
 from engine.alerts.services import NotSent
 from engine.api.base import ApiViewSet, SiteField, StrictSerializer, default_site
 from engine.api.errors import ErrorSerializer
-from engine.errors import Conflict
 from engine.models import Channel, Secret
 
 
@@ -81,11 +80,6 @@ class ChannelViewSet(EncryptedViewSet):
     queryset = Channel.objects.all()
     serializer_class = ChannelSerializer
     action_permissions = {"test": "engine.change_channel"}
-
-    def perform_destroy(self, instance: Channel) -> None:
-        if refusal := instance.why_needed():
-            raise Conflict("in_use", refusal)
-        instance.delete()
 
     @extend_schema(request=None, responses={200: dict, 502: ErrorSerializer})
     @action(["POST"], detail=True)

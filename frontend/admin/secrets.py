@@ -58,10 +58,6 @@ class ChannelAdmin(EncryptedAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"language": get_language()}
 
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        *found, protected = super().get_deleted_objects(objs, request)
-        return *found, [*protected, *filter(None, (channel.why_needed() for channel in objs))]
-
     @page(TEST_PERMISSION, methods="POST")
     def test_page(self, request: HttpRequest, channel: Channel) -> HttpResponse:
         try:

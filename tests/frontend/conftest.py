@@ -12,12 +12,6 @@ def _english_afterwards():
 
 
 @pytest.fixture
-def admin_user(db):
-    """With no password, which is slow to hash."""
-    return User.objects.create(username="admin", is_staff=True, is_superuser=True)
-
-
-@pytest.fixture
 def client_of(db):
     """Takes a role, and returns a client that is logged in as a new member of the first site."""
 

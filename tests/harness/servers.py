@@ -1,13 +1,18 @@
 """A PostgreSQL and a Redis for tests: the product's own classes, with ways to make them fail."""
 
+import fcntl
 import itertools
+import os
+import shutil
 import signal
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import environ
 from django.core.management import call_command
 from django.db import connection, connections
 
+from config.home import Home
 from config.stack import servers
 from config.stack.process import family, send
 
@@ -62,14 +67,11 @@ class Servers:
         self._numbers = itertools.count(1)
 
     def start(self):
+        shutil.copytree(_migrated_data(), self.postgres.data)
         for server in (self.redis, self.postgres):
             server.start()
             server.wait_ready()
-        self.postgres.ensure_database()
         point_orm_at(self.home.database_url)
-        call_command("migrate", verbosity=0, skip_checks=True)
-        connections.close_all()
-        self._clone("migrated", "tickwork")
 
     def stop(self):
         connections.close_all()
@@ -88,7 +90,7 @@ class Servers:
     def allot(self):
         """The URLs of a freshly migrated database and an empty Redis database."""
         number = next(self._numbers)
-        self._clone(f"stack_{number}", "migrated")
+        _clone(self.postgres, f"stack_{number}", "migrated")
         return self.home.url_of_database(f"stack_{number}"), f"{self.home.redis_url}?virtual_host={number}"
 
     def release(self, database_url):
@@ -96,6 +98,28 @@ class Servers:
         with self.postgres.connect() as admin:
             admin.execute(f"DROP DATABASE {environ.Env.db_url_config(database_url)['NAME']} WITH (FORCE)")
 
-    def _clone(self, name, template):
-        with self.postgres.connect() as admin:
-            admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+
+def _clone(postgres, name, template):
+    with postgres.connect() as admin:
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+
+
+def _migrated_data():
+    """A stopped server's folder, made once for all the processes of a test run."""
+    home = Home(Path(os.environ["TEST_SHARED_FOLDER"]))
+    home.path.mkdir(exist_ok=True)
+    with (home.path / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        postgres = Postgres(home, fsync="off")
+        if not postgres.data.exists():
+            try:
+                postgres.start()
+                postgres.wait_ready()
+                postgres.ensure_database()
+                point_orm_at(home.database_url)
+                call_command("migrate", verbosity=0, skip_checks=True)
+                connections.close_all()
+                _clone(postgres, "migrated", "tickwork")
+            finally:
+                postgres.stop()
+    return postgres.data
