@@ -6,6 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from engine.api.base import StrictSerializer
+from engine.api.rows import RowSerializer
 from engine.models import Attempt, Event, Run, Step
 
 
@@ -18,7 +19,7 @@ class AcceptedSerializer(serializers.Serializer[Any]):
     run_id = serializers.IntegerField()
 
 
-class RunSerializer(serializers.ModelSerializer[Run]):
+class RunSerializer(RowSerializer):
     site_id = serializers.IntegerField()
     version = serializers.IntegerField(source="version_number")
     params = serializers.DictField()
@@ -43,7 +44,7 @@ class WaitSerializer(serializers.Serializer[Any]):
     detail = serializers.CharField()
 
 
-class StepSerializer(serializers.ModelSerializer[Step]):
+class StepSerializer(RowSerializer):
     id = serializers.CharField(source="name")
     output = AnyValue()
     reason = serializers.SerializerMethodField(help_text="Why it did not succeed, or else why it waits.")
@@ -81,7 +82,7 @@ class StepDetailSerializer(StepSerializer):
         fields = [*StepSerializer.Meta.fields, "attempts"]
 
 
-class EventSerializer(serializers.ModelSerializer[Event]):
+class EventSerializer(RowSerializer):
     run_id = serializers.IntegerField()
     step = serializers.SerializerMethodField(help_text="Null for a change of the run itself.")
     cursor = serializers.SerializerMethodField(help_text="Pass it to the feed as `after` to go on from here.")

@@ -1,9 +1,8 @@
 """The kinds of value that the schedules' API reads and writes."""
 
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
 from typing import Any
 
-from django.utils.timezone import get_current_timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -32,13 +31,6 @@ class ScheduleConfigField(serializers.JSONField):
 @extend_schema_field({"type": "array", "items": {"type": "string"}, "example": []})
 class ChannelsField(serializers.JSONField):
     pass
-
-
-class MomentField(serializers.DateTimeField):
-    def default_timezone(self) -> tzinfo:
-        """Asked for once: DRF would look it up for each value, which takes a tenth of a list's time."""
-        self.timezone = get_current_timezone()
-        return self.timezone
 
 
 class WallClockField(serializers.DateTimeField):

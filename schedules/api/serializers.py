@@ -3,15 +3,14 @@ from functools import cache, cached_property
 from typing import Any
 
 from django.core import exceptions as django
-from django.db.models import DateTimeField
 from rest_framework import serializers
 
 from engine.api.base import SiteField, StrictSerializer, default_site
+from engine.api.rows import RowSerializer
 from schedules.access import check_author
 from schedules.api.fields import (
     ChannelsField,
     DurationField,
-    MomentField,
     ScheduleConfigField,
     TaskConfigField,
     WallClockField,
@@ -26,9 +25,7 @@ from schedules.timing.values import YEARS
 from schedules.validation import keyed_messages, validate
 
 
-class ScheduleSerializer(StrictSerializer, serializers.ModelSerializer[ScheduledTask]):
-    serializer_field_mapping = {**serializers.ModelSerializer.serializer_field_mapping, DateTimeField: MomentField}
-
+class ScheduleSerializer(StrictSerializer, RowSerializer):
     task_config = TaskConfigField(help_text="A step without `id` and `needs`, or `workflow` and its `params`.")
     schedule_config = ScheduleConfigField(help_text="`schedule_type` and its keys; `timezone`, `start_at`, `end_at`.")
     on_failure = ChannelsField(required=False, help_text="Alert channels' names.")
@@ -48,11 +45,6 @@ class ScheduleSerializer(StrictSerializer, serializers.ModelSerializer[Scheduled
         )
         validators: list[Any] = []
         extra_kwargs = {"calendar": {"allow_null": True}}
-
-    @cached_property
-    def _readable_fields(self) -> list[Any]:
-        """DRF would work them out again for each row of a list."""
-        return list(super()._readable_fields)
 
     def validate_calendar(self, name: str | None) -> str:
         return name or ""

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import CodeType
 
 _OWN_PACKAGES = ("config", "engine", "frontend", "schedules")
-_opened: set[Path] = set()
+_opened: set[tuple[str, ...]] = set()  # by their parts, which compare far quicker than paths do
 # By file: the text that was imported. An import takes what it finds here in place of the file.
 texts: dict[str, str] = {}
 
@@ -48,8 +48,8 @@ def open_for_import(folders: Sequence[Path]) -> None:
     """Put the folders last on the path, where they can shadow nothing, in place of those opened before."""
     if _finder not in sys.path_hooks:
         sys.path_hooks.insert(0, _finder)
-    sys.path[:] = [entry for entry in sys.path if Path(entry) not in _opened] + [str(folder) for folder in folders]
-    _opened.update(folders)
+    sys.path[:] = [entry for entry in sys.path if Path(entry).parts not in _opened] + list(map(str, folders))
+    _opened.update(folder.parts for folder in folders)
     for entry in [entry for entry in sys.path_importer_cache if _is_opened(entry)]:
         del sys.path_importer_cache[entry]
     importlib.invalidate_caches()
@@ -71,8 +71,8 @@ def clash(top_name: str) -> str | None:
 
 def _is_opened(path: str) -> bool:
     """Whether the path is in a task folder, and not in a virtualenv that happens to be there."""
-    full = Path(os.path.abspath(path))
-    return any(full.is_relative_to(each) and "site-packages" not in full.relative_to(each).parts for each in _opened)
+    full = Path(os.path.abspath(path)).parts
+    return any(full[: len(top)] == top and "site-packages" not in full[len(top) :] for top in _opened)
 
 
 class _SourceLoader(SourceFileLoader):
