@@ -150,8 +150,7 @@ def serve(role: str, channel: str, work: Callable[[], float]) -> None:
     while not stop and parent in (0, os.getppid()):
         with outlast, django.wrap_database_errors:
             if django.connection is None:
-                django.cursor().execute(f"LISTEN {channel}")
-                django.connection.add_notify_handler(notices.append)
+                django.cursor().execute(f"LISTEN {channel}").connection.add_notify_handler(notices.append)
             notices.clear()
             pause = min(work(), heartbeat.interval)
             heartbeat.beat()  # after the work, so that a daemon whose every pass fails is not healthy

@@ -16,6 +16,10 @@ from tests.harness.runs import step, unique
 
 # Polled, so it must take as little as it can of the two cores that are being measured.
 _ANY_ACTIVE = Statement("SELECT 1 FROM runs WHERE state IN ('PENDING', 'RUNNING') AND id >= %(since)s LIMIT 1")
+_WEAR = Statement("""
+    SELECT blks_hit + blks_read AS pages, pg_total_relation_size('tickets') + pg_total_relation_size('reports') AS bytes
+    FROM pg_stat_database WHERE datname = current_database()
+""")
 
 
 def layered(widths, **keys):
@@ -99,20 +103,24 @@ def cost_by_process(stack, width=5000):
 
 
 def steady(stack, minutes=30):
+    """The pages that PostgreSQL reads for a step show a build-up of dead rows, however the machine's speed drifts."""
     stack.start_all(shapes.SLOTS)
-    workflow, rates, memory = layered([1, 48, 1]), [], []
-    for _ in range(minutes):
-        began, steps = time.monotonic(), 0
+    workflow, log = layered([1, 48, 1]), []
+    for minute in range(1, minutes + 1):
+        began, steps, [[pages, _]] = time.monotonic(), 0, _WEAR()
         while time.monotonic() < began + 60:
             run_to_the_end(workflow, times=40)
             steps += 40 * 50
-        rates.append(steps / (time.monotonic() - began))
+        seconds, [wear] = time.monotonic() - began, _WEAR()
         own = [each for process in stack.processes for each in process.tree()]
-        memory.append(sum(each.memory_full_info().pss for each in own) / 1e6)
-        print(f"  minute {len(rates)}: {rates[-1]:.0f} steps/s, {memory[-1]:.0f} MB", file=sys.stderr)
-    return {
-        "first minute, steps/s": rates[0],
-        "last minute, steps/s": rates[-1],
-        "first minute, MB": memory[0],
-        "last minute, MB": memory[-1],
-    }
+        log.append(
+            {
+                "steps/s": steps / seconds,
+                "MB": sum(each.memory_full_info().pss for each in own) / 1e6,
+                "pages a step": (wear.pages - pages) / steps,
+                "MB of tickets and reports": wear.bytes / 1e6,
+            }
+        )
+        print(f"  minute {minute}:", *(f"{value:.1f} {name};" for name, value in log[-1].items()), file=sys.stderr)
+    ends = {"first": log[0], "last": log[-1]}
+    return {f"{end} minute, {name}": value for end, figures in ends.items() for name, value in figures.items()}
