@@ -9,7 +9,7 @@ up: $(INSTALLED)
 	@$(BIN)/tickwork up $(ARGS)
 
 test: $(INSTALLED)-dev
-	$(BIN)/pytest --numprocesses 4 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check

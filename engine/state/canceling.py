@@ -4,7 +4,7 @@ from django.db import transaction
 
 from engine.models import CancelRequest
 from engine.models.states import OPEN
-from engine.sql import Statement
+from engine.sql import Statement, plan_by_index
 from engine.state import transitions
 from engine.state.ledger import Ledger
 from engine.state.runs import request_cancel
@@ -17,6 +17,7 @@ _STOP = Statement("UPDATE tickets SET stop = true WHERE run_id = %(run_id)s RETU
 @transaction.atomic
 def cancel_run(run_id: int, reason: str) -> bool:
     """Returns False when the run had already ended."""
+    plan_by_index()
     ledger = Ledger.lock([run_id])
     if not (run := ledger.runs.get(run_id)):
         return False

@@ -20,10 +20,15 @@ logger = logging.getLogger(__name__)
 BATCH = 200
 ITEMS_A_BATCH = 1000  # of `for_each` steps; a longer list still goes in one piece
 
+_RUNS_OF_A_SMALL_BATCH = """
+    (SELECT array_agg(run_id) FROM outcomes HAVING sum(400 + octet_length(concat(reason, arguments, output))) < 32768)
+    ::bigint[]
+"""
+
 
 def _take(condition: str) -> Statement:
-    # Locks only reports that no other state manager holds, and then their runs.
-    # One whose ticket is gone is a duplicate, and is dropped.
+    # Locks only reports that no other state manager holds. One whose ticket is gone is a duplicate, and is dropped.
+    # It locks their runs too if the answer fits the socket: a process frozen in a longer one would keep its locks.
     return Statement(
         f"""
         WITH taken AS (
@@ -42,12 +47,12 @@ def _take(condition: str) -> Statement:
                 coalesce((SELECT name FROM processes WHERE id = t.worker_id), '')
             FROM taken r, LATERAL (SELECT * FROM tickets WHERE id = r.ticket_id OFFSET 0) t
         ), runs AS MATERIALIZED (
-            {LOCK_RUNS.format(ids="ARRAY(SELECT run_id FROM outcomes)")}
+            {LOCK_RUNS.format(ids=_RUNS_OF_A_SMALL_BATCH)}
         ), sent AS (
             SELECT count(*) AS in_flight, count(*) - count(token) AS unclaimed FROM tickets WHERE status = 'sent'
         )
         SELECT outcomes.*, (SELECT in_flight FROM sent), (SELECT unclaimed FROM sent), runs.*
-        FROM outcomes JOIN runs ON runs.id = outcomes.run_id ORDER BY outcomes.at
+        FROM outcomes LEFT JOIN runs ON runs.id = outcomes.run_id ORDER BY outcomes.at
         """,
         row=_outcome,
     )
@@ -55,7 +60,7 @@ def _take(condition: str) -> Statement:
 
 def _outcome(*columns: Any) -> Outcome:
     own = len(Outcome.__slots__) - 1
-    return Outcome(*columns[:own], RunRow(*columns[own:]))  # type: ignore[call-arg]
+    return Outcome(*columns[:own], columns[own] and RunRow(*columns[own:]))  # type: ignore[call-arg]
 
 
 _TAKE_DUE = _take("not_before <= clock_timestamp()")
@@ -98,7 +103,8 @@ def _apply_alone(report: Outcome) -> None:
 def _apply(batch: list[Outcome]) -> None:
     if not batch:
         return
-    ledger = Ledger([report.run for report in batch])
+    locked = [report.run for report in batch if report.run]
+    ledger = Ledger(locked) if locked else Ledger.lock(report.run_id for report in batch)
     ledger.load_steps(report.step_id for report in batch)
     for report in batch:
         ledger.old_tickets.append(report.ticket_id)

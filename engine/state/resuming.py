@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from engine.errors import Conflict
 from engine.models import Run, RunState, State, Step, Ticket
+from engine.sql import plan_by_index
 from engine.state import items, transitions
 from engine.state.ledger import Ledger
 from engine.state.propagation import propagate
@@ -30,6 +31,7 @@ def resume_run(run_id: int, created_by: str) -> int:
     kept = {name: getattr(old, name) for name in ("name", "version_id", "params", "schedule_id")}
     new = NewRun.with_dates_of(old, trigger=Run.Trigger.RESUME, resumed_from_id=old.pk, created_by=created_by, **kept)
     [new_id] = start_runs([new])
+    plan_by_index()
     ledger = Ledger.lock([new_id])
     ledger.load_whole_runs()
     _keep_successes(ledger, old)

@@ -60,6 +60,7 @@ class Slot:
         self.current: Watched | None = None
         self.latest: Ending | None = None  # the pool process files it, unless it dies first
         self._dismissal: Result | None = None
+        self._dozing = False
 
     def serve(self) -> None:
         """Returns when the pool process and all that it started are dead, and its attempt has been reported."""
@@ -75,7 +76,7 @@ class Slot:
     def dismiss(self, reason: str) -> None:
         """End the pool process, and fail its attempt, if it has one, for this reason."""
         self._dismissal = self._dismissal or Result(State.FAILED, reason)
-        if not self.current:
+        if self._dozing:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGKILL)
 
@@ -84,14 +85,21 @@ class Slot:
         while not self._dismissal:
             stirred = self._poll.poll(LOOK_SECONDS * 1000)
             if not self._open_box() and not stirred:
-                wait([self._link, self._box.reader])
-                self._open_box()
+                self._doze()
             # Output between attempts is left in the pipe, since it cannot be told from the next one's.
             if self.current or self._link.poll(LOOK_SECONDS if stirred else 0):
                 break
         if not self.current:
             self._open_box()
         return self.current
+
+    def _doze(self) -> None:
+        """Until an attempt begins or the pool process dies, so that an idle worker costs nothing."""
+        self._dozing = True
+        if not self._dismissal:
+            wait([self._link, self._box.reader])
+        self._dozing = False
+        self._open_box()
 
     def _open_box(self) -> bool:
         """Returns whether there was a note."""
@@ -142,7 +150,7 @@ class Slot:
             self._report(latest)
         if attempt:
             self._drain()
-            result = attempt.verdict or Result(State.FAILED, WORKER_LOST)
+            result = attempt.verdict or self._dismissal or Result(State.FAILED, WORKER_LOST)
             attempt.log.add(_EXPLANATIONS.get(result.reason, b""))
             self._report(Ending(attempt.key, result, attempt.log.whole()))
         self.current = None

@@ -1,4 +1,6 @@
-from engine.models import Report, Run, Step
+import pytest
+
+from engine.models import Attempt, Report, Run, Step
 from engine.state.filing import Result, file_report
 from engine.state.reports import ITEMS_A_BATCH, apply_reports
 
@@ -29,6 +31,15 @@ def test_a_failure_spreads_down_a_long_chain_without_recursion(chain):
     run.report("FAILED")
     apply_reports()
     assert Run.objects.get(pk=run.id).counts == {"FAILED": 1, "SKIPPED": 1499}
+
+
+@pytest.mark.parametrize(("size", "locked_with_it"), [(10, True), (500_000, False)])
+def test_no_run_is_locked_while_a_long_answer_is_read(chain, size, locked_with_it):
+    run = chain(1)
+    run.report(output="x" * size)
+    [report] = apply_reports()
+    assert bool(report.run) == locked_with_it
+    assert Attempt.objects.get(step__run=run.id).output == "x" * size
 
 
 def test_long_lists_of_items_are_expanded_one_a_batch_and_hold_up_no_other_report(chain):
