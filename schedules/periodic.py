@@ -11,7 +11,7 @@ from engine.daemon import Outlast
 
 logger = logging.getLogger(__name__)
 
-POLL_SECONDS = 1.0
+POLL_SECONDS = 3.0  # for edits; a row that is due does not wait for it
 RETENTION_TASK = "tickwork.retention"
 
 
