@@ -8,6 +8,7 @@ from typing import Any
 from schedules.importing.jobs import Inexact, literal
 
 DEFAULT_SHELL = "/bin/sh"
+NO_HOME = "/nonexistent"  # Debian's mark for such an account. Any other home that is missing must fail the step
 
 _UP_TO_PERCENT = re.compile(r"((?:\\.?|[^\\%])*)%?(.*)", re.DOTALL)
 _QUOTED_OR_COMMENT = re.compile(r"""\\.|'[^']*'?|"(?:\\.|[^"\\])*"?|(?<!\S)#.*""")
@@ -42,7 +43,7 @@ def shell_step(text: str, variables: dict[str, str], account: pwd.struct_passwd,
         "command": command if plain else [env["SHELL"], "-c", command],
         "env": env,
         "inherit_env": False,
-        "cwd": env["HOME"],
+        "cwd": "/" if env["HOME"] == NO_HOME else env["HOME"],
     }
     return {"task": "shell", "with": literal(arguments | ({"stdin": stdin} if stdin else {})), "timeout": "none"}
 

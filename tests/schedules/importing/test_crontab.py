@@ -14,6 +14,7 @@ from schedules.models import ScheduledTask
 from tests.schedules.rows import make, update
 
 ME = pwd.getpwuid(os.getuid())
+MY_FOLDER = "/" if ME.pw_dir == "/nonexistent" else ME.pw_dir
 CASE = Path(__file__).parents[4] / "shared" / "cases" / "crontab.txt"
 
 
@@ -60,8 +61,9 @@ def test_the_sample_crontab(load):
     [
         (r"@daily printf '\%s|' a\\\\b 'c\d'", r"a\b|c\d|"),
         (r"@daily cat%100\% a\b%%", "100% a\\b\n\n"),
-        ("@daily pwd; echo $PATH $LOGNAME $0", f"{ME.pw_dir}\n/usr/bin:/bin {ME.pw_name} /bin/sh\n"),
+        ("@daily pwd; echo $PATH $LOGNAME $0", f"{MY_FOLDER}\n/usr/bin:/bin {ME.pw_name} /bin/sh\n"),
         ("HOME=/usr\n@daily pwd", "/usr\n"),
+        ("HOME=/nonexistent\n@daily pwd", "/\n"),
         ("@daily echo [$PYTEST_CURRENT_TEST]", "[]\n"),
         ('A = " x "\n"B"=$A:~ # y  \nC=\n@daily echo "$A|$B|$C|$D"\nD=later', " x |$A:~ # y||\n"),
         ("SHELL=/bin/bash\n@daily echo {1..3} &>/dev/stdout", "1 2 3\n"),
