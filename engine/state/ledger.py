@@ -12,13 +12,15 @@ from engine.state.rows import RunRow, StepRow
 from engine.state.signals import runs_ended
 
 # Runs are locked in the order of their ids and before any schedule. A run's lock covers its steps and its events.
-LOCK_RUNS = """
+_LOCK_RUNS = Statement(
+    """
     SELECT *, clock_timestamp() FROM (
         SELECT id, state, reason, canceling, counts, started_at, finished_at, parent_ticket, last_xid
-        FROM runs WHERE id = ANY({ids}) ORDER BY id FOR NO KEY UPDATE
+        FROM runs WHERE id = ANY(%(ids)s::bigint[]) ORDER BY id FOR NO KEY UPDATE
     ) locked
-"""
-_LOCK_RUNS = Statement(LOCK_RUNS.format(ids="%(ids)s::bigint[]"), row=RunRow)
+    """,
+    row=RunRow,
+)
 
 
 def _steps(source: str, condition: str) -> Statement:

@@ -10,9 +10,9 @@ from engine.models import State
 from engine.sql import Statement
 from engine.state import holds, items, transitions
 from engine.state.filing import Handover
-from engine.state.ledger import LOCK_RUNS, Ledger
+from engine.state.ledger import Ledger
 from engine.state.propagation import propagate
-from engine.state.rows import Outcome, RunRow, StepRow
+from engine.state.rows import Outcome, StepRow
 from engine.state.runs import request_cancel
 
 logger = logging.getLogger(__name__)
@@ -20,15 +20,9 @@ logger = logging.getLogger(__name__)
 BATCH = 200
 ITEMS_A_BATCH = 1000  # of `for_each` steps; a longer list still goes in one piece
 
-_RUNS_OF_A_SMALL_BATCH = """
-    (SELECT array_agg(run_id) FROM outcomes HAVING sum(400 + octet_length(concat(reason, arguments, output))) < 32768)
-    ::bigint[]
-"""
-
 
 def _take(condition: str) -> Statement:
     # Locks only reports that no other state manager holds. One whose ticket is gone is a duplicate, and is dropped.
-    # It locks their runs too if the answer fits the socket: a process frozen in a longer one would keep its locks.
     return Statement(
         f"""
         WITH taken AS (
@@ -41,26 +35,17 @@ def _take(condition: str) -> Statement:
                     ) due
                 ) due WHERE items = 0 OR items_ahead < {ITEMS_A_BATCH}
             )) RETURNING *
-        ), outcomes AS (
-            SELECT r.ticket_id, r.outcome, r.reason, r.retry, r.arguments, r.output, r.at,
-                t.run_id, t.step_id, t.attempt, t.ready_at, t.started_at, t.hold,
-                coalesce((SELECT name FROM processes WHERE id = t.worker_id), '')
-            FROM taken r, LATERAL (SELECT * FROM tickets WHERE id = r.ticket_id OFFSET 0) t
-        ), runs AS MATERIALIZED (
-            {LOCK_RUNS.format(ids=_RUNS_OF_A_SMALL_BATCH)}
         ), sent AS (
             SELECT count(*) AS in_flight, count(*) - count(token) AS unclaimed FROM tickets WHERE status = 'sent'
         )
-        SELECT outcomes.*, (SELECT in_flight FROM sent), (SELECT unclaimed FROM sent), runs.*
-        FROM outcomes LEFT JOIN runs ON runs.id = outcomes.run_id ORDER BY outcomes.at
+        SELECT r.ticket_id, r.outcome, r.reason, r.retry, r.arguments, r.output, r.at,
+            t.run_id, t.step_id, t.attempt, t.ready_at, t.started_at, t.hold,
+            coalesce((SELECT name FROM processes WHERE id = t.worker_id), ''),
+            (SELECT in_flight FROM sent), (SELECT unclaimed FROM sent)
+        FROM taken r, LATERAL (SELECT * FROM tickets WHERE id = r.ticket_id OFFSET 0) t ORDER BY r.at
         """,
-        row=_outcome,
+        row=Outcome,
     )
-
-
-def _outcome(*columns: Any) -> Outcome:
-    own = len(Outcome.__slots__) - 1
-    return Outcome(*columns[:own], columns[own] and RunRow(*columns[own:]))  # type: ignore[call-arg]
 
 
 _TAKE_DUE = _take("not_before <= clock_timestamp()")
@@ -103,8 +88,7 @@ def _apply_alone(report: Outcome) -> None:
 def _apply(batch: list[Outcome]) -> None:
     if not batch:
         return
-    locked = [report.run for report in batch if report.run]
-    ledger = Ledger(locked) if locked else Ledger.lock(report.run_id for report in batch)
+    ledger = Ledger.lock(report.run_id for report in batch)
     ledger.load_steps(report.step_id for report in batch)
     for report in batch:
         ledger.old_tickets.append(report.ticket_id)

@@ -73,4 +73,3 @@ class Outcome:
     worker: str
     in_flight: int  # attempts that were sent and have not ended, this one included
     unclaimed: int  # how many messages the workers still had before them
-    run: RunRow | None  # if it was locked along with the report

@@ -1,8 +1,7 @@
-import pytest
-
-from engine.models import Attempt, Report, Run, Step
+from engine.models import Report, Run, Step
+from engine.sql import Statement
 from engine.state.filing import Result, file_report
-from engine.state.reports import ITEMS_A_BATCH, apply_reports
+from engine.state.reports import _TAKE_DUE, ITEMS_A_BATCH, apply_reports
 
 
 def test_only_the_first_report_of_an_attempt_counts(chain):
@@ -33,13 +32,12 @@ def test_a_failure_spreads_down_a_long_chain_without_recursion(chain):
     assert Run.objects.get(pk=run.id).counts == {"FAILED": 1, "SKIPPED": 1499}
 
 
-@pytest.mark.parametrize(("size", "locked_with_it"), [(10, True), (500_000, False)])
-def test_no_run_is_locked_while_a_long_answer_is_read(chain, size, locked_with_it):
+def test_no_run_is_locked_while_a_long_answer_is_read(chain):
     run = chain(1)
-    run.report(output="x" * size)
-    [report] = apply_reports()
-    assert bool(report.run) == locked_with_it
-    assert Attempt.objects.get(step__run=run.id).output == "x" * size
+    run.report(output="x" * 500_000)
+    [report] = _TAKE_DUE()
+    assert report.output == "x" * 500_000
+    assert Statement("SELECT xmax::text FROM runs WHERE id = %(id)s")(id=run.id) == [("0",)]
 
 
 def test_long_lists_of_items_are_expanded_one_a_batch_and_hold_up_no_other_report(chain):
