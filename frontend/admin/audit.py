@@ -37,11 +37,11 @@ class AuditAdmin(ReadOnlyAdmin):
     when = time_column("timestamp", _("time"))
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
-        describe_entries(rows)
+        describe_entries(rows, request.user)
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
         entry = super().get_object(request, object_id, from_field)
-        describe_entries([entry])
+        describe_entries([entry], request.user)
         return entry
 
     @admin.display(description=_("user"))

@@ -112,7 +112,7 @@ class ScopedAdmin(ServingAdmin):
         entries = visible(LogEntry.objects.get_for_object(subject), request.user)
         newest_first = entries.select_related("actor", "content_type").order_by("-id")
         listed = CappedPaginator(newest_first, self.list_per_page).get_page(request.GET.get("p"))
-        describe_entries(listed)
+        describe_entries(listed, request.user)
         return self.render(request, "history", _("History"), subject, entries=listed)
 
 

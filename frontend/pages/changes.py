@@ -1,6 +1,6 @@
 """Audit entries in words: who did what, with the old and new values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from auditlog.models import LogEntry
@@ -8,8 +8,11 @@ from django.db.models import DateTimeField, ForeignKey
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from engine.models import Workflow, WorkflowVersion
+from engine.access import visible
+from engine.models import Site, Workflow, WorkflowVersion
 from frontend.display import NOTHING
+
+Names = dict[tuple[Any, str], str]  # of related rows, by model and id
 
 ACTIONS = {
     LogEntry.Action.CREATE: _("Created"),
@@ -46,13 +49,14 @@ DETAILS = {
 }
 
 
-def describe_entries(entries: Sequence[Any]) -> None:
+def describe_entries(entries: Sequence[Any], reader: Any) -> None:
     """Gives each entry `who`, `what` and `fields`: a label, an old value and a new one for each change."""
-    versions = _versions_in(entries)
+    related = [*_versions_in(entries), *visible(Site.objects.all(), reader)]
+    names = {(type(row), str(row.pk)): str(row) for row in related}
     for entry in entries:
         entry.who = str(entry.actor or (entry.additional_data or {}).get("actor", NOTHING))
         entry.what = str(DEEDS.get(deed, deed) if (deed := _deed(entry)) else ACTIONS.get(entry.action, NOTHING))
-        entry.fields = _fields(entry, versions)
+        entry.fields = _fields(entry, names)
 
 
 def _deed(entry: LogEntry) -> str:
@@ -60,33 +64,31 @@ def _deed(entry: LogEntry) -> str:
     return (entry.changes or {}).get("action", ["", ""])[1]
 
 
-def _versions_in(entries: Sequence[LogEntry]) -> dict[str, str]:
-    """The names, such as "v2", of the versions that the entries have by id."""
+def _versions_in(entries: Sequence[LogEntry]) -> Iterable[WorkflowVersion]:
     of_workflows = (entry for entry in entries if entry.content_type.model_class() is Workflow)
     ids = {value for entry in of_workflows for value in entry.changes.get("version", ())} - {None, "None"}
-    return {str(version.pk): str(version) for version in WorkflowVersion.objects.filter(pk__in=ids).only("number")}
+    return WorkflowVersion.objects.filter(pk__in=ids).only("number")
 
 
-def _fields(entry: LogEntry, versions: dict[str, str]) -> list[tuple[str, str, str]]:
+def _fields(entry: LogEntry, names: Names) -> list[tuple[str, str, str]]:
     model = entry.content_type.model_class()
     fields = {field.name: field for field in model._meta.get_fields()} if model else {}
     rows = []
     for name, change in (entry.changes or {}).items():
         if isinstance(change, dict):  # members that were added or removed
-            names = ", ".join(change["objects"])
-            change = (None, names) if change["operation"] == "add" else (names, None)
+            members = ", ".join(change["objects"])
+            change = (None, members) if change["operation"] == "add" else (members, None)
         field = None if _deed(entry) else fields.get(name)
-        old, new = (_shown(field, value, versions) for value in change)
+        old, new = (_shown(field, value, names) for value in change)
         if (old or new) and name != "action" and not (field and field.auto_created):
             rows.append((str(capfirst(field.verbose_name)) if field else str(DETAILS.get(name, name)), old, new))
     return rows
 
 
-def _shown(field: Any, value: Any, versions: dict[str, str]) -> str:
+def _shown(field: Any, value: Any, names: Names) -> str:
     """The log keeps a related row as its id, and a time in UTC without saying so."""
     if value in (None, "None"):
         return ""
     if isinstance(field, ForeignKey):
-        known = versions if field.related_model is WorkflowVersion else {}
-        return known.get(str(value), f"ID {value}")
+        return names.get((field.related_model, str(value)), f"ID {value}")
     return f"{value} UTC" if isinstance(field, DateTimeField) else str(value)

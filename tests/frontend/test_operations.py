@@ -10,7 +10,7 @@ from django_celery_beat.models import IntervalSchedule, PeriodicTask
 from knox.models import AuthToken
 
 from engine.encryption import decrypt
-from engine.models import Channel, Pool, Secret, Workflow
+from engine.models import Channel, Pool, Secret, Site, Workflow
 from engine.workflows import save_workflow
 from schedules.models import Backfill, Pause, ScheduledTask
 from tests.frontend.forms import errors, submit
@@ -61,6 +61,16 @@ def test_the_audit_log_gives_a_version_by_its_number(admin_client):
     log, entry = "/admin/auditlog/logentry/", LogEntry.objects.latest("id")
     for url in (f"/admin/engine/workflow/{workflow.pk}/history/", log, f"{log}{entry.pk}/change/"):
         assert "<del>v1</del> → v2" in admin_client.get(url).text, url
+
+
+def test_the_audit_log_names_the_sites_that_its_reader_belongs_to(admin_client, client_of):
+    member, hidden = client_of("administrator"), Site.objects.create(name="Merger")
+    schedule = make(site_id=hidden.pk)
+    schedule.site_id = 1
+    schedule.save()
+    history = f"{SCHEDULES}{schedule.pk}/history/"
+    assert "<del>Merger</del> → Default" in admin_client.get(history).text
+    assert f"<del>ID {hidden.pk}</del> → Default" in member.get(history).text
 
 
 def test_the_editor_needs_the_permission_for_code(client_of):
