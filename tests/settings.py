@@ -22,3 +22,5 @@ os.environ.update(
 )
 
 from config.settings import *  # noqa: E402, F403
+
+WHITENOISE_AUTOREFRESH = True  # or each test client would first list every static file

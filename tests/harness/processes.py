@@ -33,6 +33,5 @@ class Process(Part):
     def kill(self):
         """End the whole tree at once, as a power cut would."""
         self.signal_tree(signal.SIGSTOP)  # or one member could react to another's death
-        self.signal_tree(signal.SIGKILL)
         kill_marked(MARK, self.mark)
         self.stop()
