@@ -1,6 +1,5 @@
 """Saving and starting workflows: the one path for the API, the admin and the command line."""
 
-import json
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -14,7 +13,7 @@ from engine.access import visible
 from engine.definition import schema
 from engine.definition.known import Known
 from engine.definition.problems import InvalidDefinition, Problem, printable
-from engine.definition.reader import Document, read
+from engine.definition.reader import Document, decode, read
 from engine.definition.validation import validate_workflow
 from engine.errors import Conflict
 from engine.execution.catalog import catalog
@@ -57,8 +56,7 @@ def save_workflow(source: str | bytes, user: Any = None, site_id: int | None = N
     """Validate and store YAML or JSON. Returns the workflow, and whether this made a new version."""
     document = read(source)
     site = _site_of(document, user, site_id)
-    text = source if isinstance(source, str) else source.decode(json.detect_encoding(source))
-    return store_workflow(site, validate_workflow(document, known(site.pk)), text, user)
+    return store_workflow(site, validate_workflow(document, known(site.pk)), decode(source), user)
 
 
 def _site_of(document: Document, user: Any, site_id: int | None) -> Site:

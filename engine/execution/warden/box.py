@@ -3,7 +3,7 @@
 import os
 import select
 
-LOOK_SECONDS = 0.25  # the warden opens each box at least this often
+LOOK_SECONDS = 0.25  # the longest that a note waits for the warden
 
 
 class Box:

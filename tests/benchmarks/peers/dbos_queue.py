@@ -1,6 +1,6 @@
 """DBOS with each step queued. Its four slots are threads of this process, and so is what walks the graph.
 
-Walking it in a DBOS workflow would make the graph durable too, at about half this speed.
+Walking it in a DBOS workflow would make the graph durable too, and add writes.
 """
 
 import json
