@@ -104,14 +104,14 @@ def store_workflow(
 @transaction.atomic
 def start_workflow(workflow: Workflow, overrides: Any = None, user: Any = None, idempotency_key: str = "") -> int:
     """Start a run, or return the one that this key has already started."""
-    params = run_params(workflow.version_id, overrides)
     if idempotency_key:
         _LOCK_NAME(name=f"run {workflow.pk} {idempotency_key}")
         same_key = Run.objects.filter(site=workflow.site_id, name=workflow.name, idempotency_key=idempotency_key)
         if earlier := same_key.exclude(idempotency_key="").first():
-            if earlier.params != run_params(earlier.version_id, overrides):
+            if not _was_started_with(earlier, overrides):
                 raise Conflict("idempotency_key_reused", _("This key has already started a run with other parameters."))
             return earlier.pk
+    params = run_params(workflow.version_id, overrides)
     check_backlog()
     new = NewRun(
         site_id=workflow.site_id,
@@ -124,3 +124,11 @@ def start_workflow(workflow: Workflow, overrides: Any = None, user: Any = None, 
     [run_id] = start_runs([new])
     audit.record(workflow, "run", run_id=run_id)
     return run_id
+
+
+def _was_started_with(run: Run, overrides: Any) -> bool:
+    """Judged by the run's own version, since the workflow may declare other parameters by now."""
+    try:
+        return run.params == run_params(run.version_id, overrides)
+    except InvalidDefinition:
+        return False

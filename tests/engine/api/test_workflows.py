@@ -54,6 +54,16 @@ def test_an_idempotency_key_starts_one_run(api):
     assert start(api).json() != first
 
 
+def test_an_idempotency_key_outlasts_the_parameter_that_it_was_sent_with(api):
+    post_yaml(api, YAML)
+    key, body = {"Idempotency-Key": "k"}, {"params": {"region": "north"}}
+    first = start(api, body, **key).json()
+    post_yaml(api, YAML.replace("region", "zone"))
+    assert start(api, body, **key).json() == first
+    assert start(api, {"params": {"zone": "north"}}, **key).json()["code"] == "idempotency_key_reused"
+    assert start(api, body).status_code == 400
+
+
 def test_a_full_backlog_answers_429(api, settings):
     settings.TICKWORK_MAX_PENDING_RUNS = 2
     post_yaml(api, YAML)
