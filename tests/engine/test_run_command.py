@@ -3,8 +3,13 @@ import pty
 import subprocess
 from contextlib import suppress
 
+import pytest
+from django.core.management import call_command
+from django.db import connection
+
 from config.stack.process import tickwork_command
-from tests.harness.runs import unique
+from engine.models import Run
+from tests.harness.runs import save, step, unique
 
 
 def workflow_file(tmp_path):
@@ -54,3 +59,15 @@ def test_in_a_terminal_it_draws_a_progress_bar(live, tmp_path):
             drawn += data
     os.close(screen)
     assert "━".encode() in drawn
+
+
+def test_ctrl_c_in_the_middle_of_a_query_cancels_the_run(live, monkeypatch):
+    def interrupted(run_id, console):
+        connection.connection.pgconn.send_query(b"SELECT 1")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("engine.management.commands.run.follow", interrupted)
+    name = save(live, [step("a", queue="unserved")])
+    with pytest.raises(SystemExit, match="Canceled run"):
+        call_command("run", name)
+    assert Run.objects.get(name=name).state == "CANCELED"

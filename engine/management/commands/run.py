@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
+from django.db import connection
 from rich.console import Console
 
 from engine import operations
@@ -40,6 +41,7 @@ class Command(BaseCommand):
         try:
             run = follow(run_id, console)
         except KeyboardInterrupt:
+            connection.close()  # it may have been left in the middle of a query
             with suppress(Conflict):
                 operations.cancel(Run.objects.get(pk=run_id))
             raise SystemExit(f"Canceled run {run_id}.") from None
