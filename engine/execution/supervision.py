@@ -14,6 +14,8 @@ import time
 from contextlib import suppress
 from typing import Any, TextIO
 
+from django.db import connections
+
 from engine.execution.warden.box import LOOK_SECONDS, Box
 from engine.execution.warden.family import mark_descendants
 from engine.state.filing import AttemptKey, Result
@@ -22,8 +24,11 @@ _LIBC = ctypes.CDLL(None)
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class Terminated(BaseException):
-    """Raised in a task by SIGTERM, so that its `finally` blocks run before it is killed."""
+class Terminated(KeyboardInterrupt):
+    """Raised in a task by SIGTERM, so that its `finally` blocks run before it is killed.
+
+    Libraries know Ctrl-C: psycopg then cancels its query, which would otherwise run on beside the next attempt.
+    """
 
 
 def _terminate(number: int, frame: Any) -> None:
@@ -109,6 +114,9 @@ class Supervision:
         """In a task's own fork: the warden must see this link close when the pool process dies."""
         self._link.close()
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        # Two processes on one connection take each other's answers. To close it would end the parent's session too.
+        for inherited in connections.all(initialized_only=True):
+            del connections[inherited.alias]
 
 
 def _stream(number: int, pipe: int) -> TextIO:

@@ -2,6 +2,7 @@
 
 import psutil
 import pytest
+from django.db import connection
 
 from config.stack.process import is_alive
 from engine.models import Process, Step
@@ -61,6 +62,43 @@ def test_every_kind_of_task_works(live):
     assert outputs.pop("shell")["stdout"].strip() == "hi"
     assert outputs == {"async": 7, "fork": [1, 2, 3], "spawn": [1, 2, 3], "shared": 3}
     assert run.log("fork") == run.log("spawn") == ""
+
+
+QUERIES = """
+import multiprocessing
+from django.db import connection
+from engine import task
+
+@task
+def ask(sql):
+    with connection.cursor() as cursor:
+        cursor.execute(sql)
+        return cursor.fetchone()[0]
+
+@task
+def backends():
+    sql = "SELECT pg_backend_pid()"
+    before = ask(sql)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        forked = pool.apply(ask, [sql])
+    return [before, forked, ask(sql)]
+"""
+
+
+def test_a_fork_of_a_task_gets_its_own_database_connection(live):
+    (live.tasks_dir / "queries.py").write_text(QUERIES)
+    before, forked, after = launch(live, [step("a", "queries.backends")]).wait().step("a")["output"]
+    assert before == after != forked
+
+
+def test_a_timeout_ends_the_query_that_the_task_waits_for(live):
+    (live.tasks_dir / "queries.py").write_text(QUERIES)
+    sql = "SELECT pg_sleep(60)"
+    run = launch(live, [step("a", "queries.ask", with_={"sql": sql}, timeout=2)]).wait()
+    assert (run.step("a")["state"], "cursor.execute(sql)" in run.log("a")) == ("TIMEOUT", True)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT FROM pg_stat_activity WHERE state = 'active' AND query = %s", [sql])
+        assert cursor.rowcount == 0
 
 
 def test_a_task_added_while_the_stack_runs_can_be_used_at_once(live):
