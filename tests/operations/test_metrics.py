@@ -91,6 +91,14 @@ def test_gauges_show_what_waits_and_for_how_long(stack):
     assert set(re.findall(r"tickwork_(\w+)", " ".join(rules))) <= {key[0] for key in figures}
 
 
+def test_disabling_a_broken_schedule_clears_its_gauge(stack):
+    schedule = make()
+    update(schedule, problem="It names no task.")
+    assert scrape(stack.user)["schedules_broken",] == 1
+    update(schedule, enabled=False, problem="It names no task.")
+    assert scrape(stack.user)["schedules_broken",] == 0
+
+
 def test_a_reader_needs_a_role_and_sees_only_the_schedules_of_their_sites(stack):
     reader = User.objects.create(username="prometheus")
     assert (get(None).status_code, get(reader).status_code) == (401, 403)
