@@ -103,6 +103,8 @@ def test_nothing_is_overwritten_or_half_restored(stack):
             call_command("backup", file)
         with pytest.raises(CommandError, match="Cannot write"):
             call_command("backup", stack.folder / "absent" / "backup.zip")
+        with pytest.raises(CommandError, match="Cannot write"):
+            call_command("backup", f"{stack.folder}/absent/")
         with pytest.raises(StackError, match="overwrites nothing"):
             call_command("restore", file)
         point_orm_at(empty_database(stack, "refused"))

@@ -16,11 +16,11 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", nargs="?", type=Path, default=".", help="a new file, or a folder for a dated one")
+        parser.add_argument("file", nargs="?", default=".", help="a new file, or a folder for a dated one")
 
-    def handle(self, *args: str, file: Path, **options: Any) -> None:
-        home = Home.locate()
-        if os.path.isdir(file):
+    def handle(self, *args: str, **options: Any) -> None:
+        home, file = Home.locate(), Path(options["file"])
+        if os.path.isdir(file) or options["file"].endswith(os.sep):
             file /= f"tickwork-{datetime.now().astimezone():%Y%m%d-%H%M%S}.zip"
         if os.path.lexists(file):
             raise CommandError(f"{file} exists. Choose another name, or remove it.")
