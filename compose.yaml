@@ -2,15 +2,12 @@
 x-tickwork: &tickwork
   build: .
   restart: unless-stopped
+  env_file: .env
   environment:
     DATABASE_URL: postgres://tickwork:${POSTGRES_PASSWORD:?set it in .env}@postgres/tickwork
     REDIS_URL: redis://redis:6379/0
     SECRET_KEY: ${SECRET_KEY:?set it in .env}
     TIME_ZONE: ${TIME_ZONE:?set it in .env, such as Asia/Shanghai}
-    TICKWORK_PUBLIC_URL: ${TICKWORK_PUBLIC_URL:-http://127.0.0.1:8000}
-    TICKWORK_LOG_FORMAT: ${TICKWORK_LOG_FORMAT:-plain}
-    TICKWORK_RETENTION_DAYS: ${TICKWORK_RETENTION_DAYS:-90}
-    TICKWORK_MAX_PARALLELISM: ${TICKWORK_MAX_PARALLELISM:-32}
   volumes:
     - ./tasks:/tasks:ro
   depends_on:
