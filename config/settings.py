@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import environ
 import tzlocal
 
+from config import variables
 from config.home import Home
 from config.stack.record import Record, join_running_stack
 
@@ -16,13 +17,13 @@ join_running_stack(_home)
 
 TICKWORK_HOME = _home.path
 TICKWORK_TASKS = Path(env.str("TICKWORK_TASKS", "tasks")).resolve()
-TICKWORK_EMBED_ENGINE = env.bool("TICKWORK_EMBED_ENGINE", True)
-TICKWORK_MAX_PARALLELISM = env.int("TICKWORK_MAX_PARALLELISM", 32)
-TICKWORK_DISPATCH_RATE = env.float("TICKWORK_DISPATCH_RATE", 5000)
-TICKWORK_MAX_PENDING_RUNS = env.int("TICKWORK_MAX_PENDING_RUNS", 100_000)
-TICKWORK_LEASE_SECONDS = env.float("TICKWORK_LEASE_SECONDS", 30)
-TICKWORK_SHUTDOWN_SECONDS = env.float("TICKWORK_SHUTDOWN_SECONDS", 30)
-TICKWORK_RETENTION_DAYS = env.float("TICKWORK_RETENTION_DAYS", 90)
+TICKWORK_EMBED_ENGINE = variables.switch("TICKWORK_EMBED_ENGINE", True)
+TICKWORK_MAX_PARALLELISM = variables.whole_number("TICKWORK_MAX_PARALLELISM", 32)
+TICKWORK_DISPATCH_RATE = variables.number("TICKWORK_DISPATCH_RATE", 5000)
+TICKWORK_MAX_PENDING_RUNS = variables.whole_number("TICKWORK_MAX_PENDING_RUNS", 100_000)
+TICKWORK_LEASE_SECONDS = variables.number("TICKWORK_LEASE_SECONDS", 30)
+TICKWORK_SHUTDOWN_SECONDS = variables.number("TICKWORK_SHUTDOWN_SECONDS", 30)
+TICKWORK_RETENTION_DAYS = variables.number("TICKWORK_RETENTION_DAYS", 90)
 if not TICKWORK_RETENTION_DAYS >= 0:
     raise ValueError("TICKWORK_RETENTION_DAYS must be a number of days, or 0 to keep everything")
 TICKWORK_ENCRYPTION_KEYS = env.str("TICKWORK_ENCRYPTION_KEYS", "").replace(",", " ").split()
@@ -47,8 +48,8 @@ _public = urlsplit(TICKWORK_PUBLIC_URL)
 if _public.scheme not in ("http", "https") or not _public.hostname:
     raise ValueError("TICKWORK_PUBLIC_URL must have the form https://tickwork.example.com")
 _tls = _public.scheme == "https"
-TICKWORK_PROXIES = env.int("TICKWORK_PROXIES", int(_tls))
-ALLOWED_HOSTS = [*env.list("ALLOWED_HOSTS", default=[]), _public.hostname, "localhost", "127.0.0.1", "[::1]"]
+TICKWORK_PROXIES = variables.whole_number("TICKWORK_PROXIES", int(_tls))
+ALLOWED_HOSTS = [*variables.words("ALLOWED_HOSTS"), _public.hostname, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 if _tls:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")

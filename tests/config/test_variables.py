@@ -1,0 +1,44 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from config import variables
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("TICKWORK_RETENTION_DAYS", "1年"),
+        ("TICKWORK_RETENTION_DAYS", "1,000"),
+        ("TICKWORK_LEASE_SECONDS", "2m"),
+        ("TICKWORK_DISPATCH_RATE", "nan"),
+        ("TICKWORK_MAX_PARALLELISM", "3个"),
+        ("TICKWORK_EMBED_ENGINE", "是"),
+    ],
+)
+def test_a_value_that_would_be_misread_is_refused_by_name(name, text):
+    command = [sys.executable, "-c", "import config.settings"]
+    result = subprocess.run(command, env=os.environ | {name: text}, capture_output=True, text=True, check=False)
+    assert result.stderr.splitlines()[-1].startswith(f"ValueError: {name} must be")
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "value"),
+    [
+        (variables.number, "1e3", 1000),
+        (variables.number, "0", 0),
+        (variables.number, "", 7),
+        (variables.whole_number, " 12 ", 12),
+        (variables.switch, "False", False),
+    ],
+)
+def test_a_value_is_read_as_written(monkeypatch, read, text, value):
+    monkeypatch.setenv("SOME", text)
+    assert read("SOME", 7) == value
+
+
+def test_a_list_may_have_spaces_and_wide_commas(monkeypatch):
+    monkeypatch.setenv("SOME", "a.cn, b.cn\uff0cc.cn")
+    assert variables.words("SOME") == ["a.cn", "b.cn", "c.cn"]
