@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext
 from knox.models import AuthToken
 
 from engine import tokens
@@ -27,7 +28,7 @@ class TokenAdmin(ReadOnlyAdmin):
     ordering = ["-created"]
 
     made = time_column("created", _("created"))
-    expires = time_column("expiry", _("expires"), lambda at: moment(at) if at else _("never"))
+    expires = time_column("expiry", _("expires"), lambda at: moment(at) if at else pgettext("expires", "never"))
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return tokens.listed(request.user)

@@ -35,7 +35,9 @@ def read_moment(value: Any, zone: ZoneInfo) -> datetime:
             moment = moment.astimezone(UTC) if moment.tzinfo else from_wall_clock(moment, zone)
             if moment.astimezone(zone).year in YEARS:
                 return moment
-    raise ValueError(_("Write a date and time from 1970 on, such as 2030-01-31 04:00 or 2030-01-31T04:00:00+08:00."))
+    raise ValueError(
+        _("Write a date and time from 1970 to 8999, such as 2030-01-31 04:00 or 2030-01-31T04:00:00+08:00.")
+    )
 
 
 def read_end(value: Any, zone: ZoneInfo, precision: timedelta = INSTANT) -> datetime:
@@ -68,8 +70,11 @@ def zone_name(value: Any) -> str:
     if name not in zone_names():
         # Places only: what looks most like UTC+8 or GMT+8 is UTC, or Etc/GMT+8, which lies eight hours behind it.
         places = (zone for zone in zone_names() if "/" in zone and not zone.startswith("etc/"))
-        close = get_close_matches(name, places, n=1) or ["asia/shanghai"]
-        raise ValueError(_("Unknown time zone. Use a name such as %(zone)s.") % {"zone": zone_names()[close[0]]})
+        # By city, and for typos only: a looser match answers Asia/Shenzhen with Asia/Tashkent.
+        cities = {zone.rpartition("/")[2]: zone for zone in sorted(places)}
+        close = get_close_matches(name.rpartition("/")[2], cities, n=1, cutoff=0.82) or ["shanghai"]
+        example = zone_names()[cities[close[0]]]
+        raise ValueError(_("Unknown time zone. Use a name such as %(zone)s.") % {"zone": example})
     return zone_names()[name]
 
 

@@ -22,6 +22,12 @@ def test_every_string_has_its_chinese_and_the_compiled_catalog_is_fresh():
         assert served == chinese, "run `make messages`"
 
 
+def test_never_in_the_past_is_not_never_in_the_future():
+    with catalog.MO.open("rb") as file:
+        compiled = gettext.GNUTranslations(file)
+    assert (compiled.gettext("never"), compiled.pgettext("expires", "never")) == ("从未", "永不")
+
+
 def test_no_template_has_words_outside_the_catalog():
     translated = r"{% blocktranslate.*?{% endblocktranslate %}|<(pre|code)\b.*?</\1>|{%.*?%}|{{.*?}}|{#.*?#}"
     for file in (catalog.ROOT / "frontend/templates").rglob("*.html"):
