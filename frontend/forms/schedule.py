@@ -54,6 +54,11 @@ class ScheduleForm(TimingFields, forms.ModelForm):
         if not names:
             field.help_text = _("This site has no alert channel yet.")
 
+    def clean_description(self) -> str:
+        # A browser sends CRLF, and the field strips the ends. Neither is an edit for the audit log or for `apply`.
+        text, stored = self.cleaned_data["description"].replace("\r\n", "\n"), self.instance.description
+        return stored if text == stored.replace("\r\n", "\n").strip() else text
+
     def clean(self) -> dict[str, Any]:
         values, schedule = self.cleaned_data, self.instance
         for name in WITH_DEFAULTS:

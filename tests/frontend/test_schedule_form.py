@@ -65,6 +65,15 @@ def test_arguments_get_the_types_of_the_signature(admin_client, typed, config):
     assert ScheduledTask.objects.get().task_config == {"task": typed["task"], **config}
 
 
+def test_a_description_keeps_plain_newlines_and_changes_only_when_edited(admin_client):
+    add(admin_client, description="一\r\n二")
+    schedule = ScheduledTask.objects.get()
+    assert schedule.description == "一\n二"
+    ScheduledTask.objects.update(description="一\n二\n")
+    assert submit(admin_client, f"{LIST}{schedule.pk}/change/").status_code == 302
+    assert ScheduledTask.objects.get().description == "一\n二\n"
+
+
 def test_workflow_parameters_are_fields(admin_client):
     save_workflow("{name: w, params: {region: east, size: 1}, steps: [{id: a, task: noop}]}")
     add(admin_client, task="workflow:w", arg_size="5")
