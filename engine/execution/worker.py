@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import sys
 import warnings
 from contextlib import suppress
 from importlib import import_module
@@ -88,6 +89,7 @@ class Worker(CeleryWorker):
         self._warden.dismiss()
 
     def _join_warden(self, **_: Any) -> None:
+        del sys.argv[1:]  # A task that uses argparse or click would take Celery's options for its own.
         self._attempt_task.join(self._warden.door, self._warden.worker_id)
 
     def _withdraw(self, **_: Any) -> None:
