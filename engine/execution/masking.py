@@ -125,10 +125,16 @@ def _forms(secret: str) -> set[str]:
     for text in {secret, *map(unquote, _PASSWORD_IN_URL.findall(secret))}:
         forms |= {text, quote(text), quote(text, safe=""), quote_plus(text), repr(text)[1:-1]}
         forms |= {repr(text.encode())[2:-1], json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
-    if len(secret) >= 8:  # its last characters depend on what follows, such as the newline of `echo`
-        encoded = base64.b64encode(secret.encode()).decode()
-        forms |= {encoded, encoded[: len(secret.encode()) // 3 * 4]}
+        if len(text) >= 8:
+            forms.update(_in_base64(text.encode()))
     return forms
+
+
+def _in_base64(data: bytes) -> Iterator[str]:
+    """Alone, and at each of the three alignments within longer data, such as the `user:password` of Basic auth."""
+    yield base64.b64encode(data).decode()
+    for before, first in enumerate((0, 2, 3)):  # The characters at either end share bits with the neighbours.
+        yield base64.b64encode(bytes(before) + data).decode()[first : (before + len(data)) * 8 // 6]
 
 
 @cache

@@ -27,6 +27,15 @@ def test_each_common_spelling_is_masked(spell):
     assert Masker([SECRET]).mask_text(spell(SECRET)).strip("b'\"") == "***"
 
 
+@pytest.mark.parametrize("secret", ["hunter2-hunter2", "https://app:hunter2-hunter2@example.com/"])
+@pytest.mark.parametrize("user", ["me", "app", "user"])
+def test_a_password_is_masked_in_a_basic_auth_header(secret, user):
+    header = base64.b64encode(f"{user}:hunter2-hunter2".encode()).decode()
+    before, _, after = Masker([secret]).mask(header).partition("***")
+    assert len(before) <= 7
+    assert len(after.rstrip("=")) <= 1
+
+
 def test_the_password_of_an_address_and_the_lines_of_a_key_are_masked_alone():
     masker = Masker(["postgres://app:hunter%402@db/x", "first line of a long key\nsecond line of a long key\n"])
     assert masker.mask(["hunter@2", "> second line of a long key"]) == ["***", "> ***"]
