@@ -79,12 +79,19 @@ def _output(response: "httpx.Response") -> dict[str, Any]:
         if len(data) > MAX_OUTPUT_BYTES:
             break
     encoding = response.encoding or "utf-8"
+    if encoding.lower() in ("gb2312", "gbk"):  # Servers use these names for the superset too, and browsers allow it.
+        encoding = "gb18030"
     output: dict[str, Any] = {"status": response.status_code, "body": storable(data, encoding)}
     if "json" in response.headers.get("content-type", "").lower():
         with suppress(ValueError, RecursionError):
             output["body"] = json_module.loads(output["body"].removeprefix("\ufeff"))
     if json_problem(output):
         output["body"] = storable(data, encoding)
-    if len(data) > MAX_OUTPUT_BYTES or len(json_module.dumps(output)) > MAX_OUTPUT_BYTES:
+    if len(data) > MAX_OUTPUT_BYTES or _stored_size(output) > MAX_OUTPUT_BYTES:
         output |= {"body": storable(data[:KEPT_BYTES], encoding), "truncated": True}
     return output
+
+
+def _stored_size(output: dict[str, Any]) -> int:
+    """As the limit on outputs counts it: with escapes, Chinese text would seem twice as large."""
+    return len(json_module.dumps(output, ensure_ascii=False, separators=(",", ":")).encode(errors="replace"))

@@ -104,6 +104,8 @@ class Handler(BaseHTTPRequestHandler):
         status, kind, body = {
             "/echo": (200, "application/json", echo),
             "/gbk": (200, "text/plain; charset=gbk", "订单".encode("gbk")),
+            "/gb2312": (200, "text/plain; charset=GB2312", "镕".encode("gbk")),
+            "/large": (200, "application/json", json.dumps(["订单" * 150_000], ensure_ascii=False).encode()),
             "/odd-charset": (200, "text/plain; charset=hex", b"text"),
             "/nan": (200, "application/json", b"[NaN]"),
             "/down": (503, "application/problem+json", b'{"why": "busy"}'),
@@ -138,9 +140,15 @@ def test_http_sends_and_parses_json(site):
     assert call("http", url=f"{site}/echo", method="put")["body"][0] == "PUT"
 
 
-@pytest.mark.parametrize(("path", "body"), [("gbk", "订单"), ("nan", "[NaN]"), ("odd-charset", "text")])
+@pytest.mark.parametrize(
+    ("path", "body"), [("gbk", "订单"), ("gb2312", "镕"), ("nan", "[NaN]"), ("odd-charset", "text")]
+)
 def test_http_keeps_other_bodies_as_text(site, path, body):
     assert call("http", url=f"{site}/{path}")["body"] == body
+
+
+def test_http_keeps_a_large_body_that_fits_in_an_output(site):
+    assert call("http", url=f"{site}/large") == {"status": 200, "body": ["订单" * 150_000]}
 
 
 def test_http_bounds_the_body(site):
