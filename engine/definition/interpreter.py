@@ -43,6 +43,7 @@ _BUILT_IN = """
 # The library reports `math.abs(x)` as a call of `abs` on the variable `math`.
 _FUNCTIONS = {name.rpartition(".")[2] for name in [*_BUILT_IN.split(), *STDLIB_FUNCTIONS]}
 _SYNTAX = re.compile(r"ERROR: <input>:-?\d+:-?\d+: (?:Syntax error: )?(.*?)(?: expecting .*)?$", re.MULTILINE)
+_UNDEFINED = re.compile(r"Undefined variable or function: '(\w+)'")
 
 
 @lru_cache(maxsize=1024)
@@ -84,6 +85,9 @@ def _explained() -> Iterator[None]:
         # A panic in Rust arrives as a BaseException, from a module that cannot be imported.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
+        # The library says the same of a function that exists, but not for these types.
+        if (undefined := _UNDEFINED.match(str(error))) and undefined[1] in _FUNCTIONS:
+            raise ExpressionError(f"{quoted(undefined[1])} does not take arguments of this type or number") from None
         raise ExpressionError(printable(" ".join(str(error).split()))) from None
 
 

@@ -130,3 +130,8 @@ def test_references_name_just_what_is_read():
 def test_references_are_false_only_without_any_expression():
     assert not references(step(for_each=[1], **{"with": {"x": "$HOME"}}))
     assert references(step(**{"with": {"x": "${{ 1 }}"}}))
+
+
+def test_a_function_given_the_wrong_type_is_not_called_undefined():
+    with pytest.raises(ExpressionError, match='"string" does not take arguments of this type'):
+        render("${{ string([1]) }}", {})
