@@ -15,6 +15,7 @@ from uuid import uuid4
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, Error, InterfaceError, OperationalError, connection, connections
 from django.db.backends.signals import connection_created
+from django.db.models.functions import Now
 from psycopg import Error as DriverError
 from psycopg.errors import IdleInTransactionSessionTimeout, ProgramLimitExceeded, StatementTooComplex
 
@@ -78,6 +79,11 @@ class Heartbeat:
             lease = settings.TICKWORK_LEASE_SECONDS
             _BEAT(id=self.id, slots=self.slots, alive=min(ALIVE_SECONDS, lease), lease=lease, **self._identity)
             self._due = time.monotonic() + self.interval * 0.9
+
+    def lapse(self) -> None:
+        """For a process that died: its row stays for `doctor` to find, and its lease is over."""
+        with suppress(Error):
+            Process.objects.filter(id=self.id).update(alive_until=Now(), lease_until=Now())
 
     def stop(self) -> None:
         with suppress(Error):

@@ -16,10 +16,17 @@ from schedules.doctor.finding import Finding, some
 
 
 def task_modules() -> Iterator[Finding]:
-    queues = dict(Process.objects.alive().filter(role=Process.Role.WORKER, slots__gt=0).values_list("name", "queues"))
+    workers = Process.objects.alive().filter(role=Process.Role.WORKER, slots__gt=0)
+    names = [each.name for each in workers]
+    labels = {
+        (each.name, each.pid): each.name if names.count(each.name) == 1 else f"{each.name} (pid {each.pid})"
+        for each in workers
+    }
+    queues = {labels[each.name, each.pid]: each.queues for each in workers}
     answers = {}
     with suppress(OperationalError, RedisError):  # a dead Redis is a finding of its own
-        answers = ask_workers(set(queues)) if queues else {}
+        replies = ask_workers(names) if names else {}
+        answers = {label: replies[key] for key, label in labels.items() if key in replies}
         if silent := sorted(queues.keys() - answers.keys()):
             yield Finding(
                 "silent_worker",

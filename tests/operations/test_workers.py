@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import signal
 import threading
 
 from celery import Celery
 
 from engine.models import LogChunk, Process
 from schedules.doctor.modules import task_modules
+from schedules.doctor.parts import lost_processes
 from tests.harness import wait_for
 from tests.harness.runs import launch, step
 from tests.operations.history import begin
@@ -40,6 +42,24 @@ def test_modules_are_compared_and_logs_are_json_except_a_steps_own(make_stack, s
     [ended] = [entry for entry in map(json.loads, one.log.splitlines()) if entry["message"] == "Step ended SUCCESS"]
     assert (ended["run_id"], ended["step"], ended["attempt"], ended["task"]) == (run, "talk", 1, "probe.speak")
     assert " INFO probe: from logging\n" in wait_for(LogChunk.objects.filter(start=LogChunk.COMPLETE).first).text
+
+
+def test_workers_that_share_a_name_are_compared_and_one_that_is_killed_is_missed(make_stack, settings):
+    stack = make_stack()
+    settings.CELERY_BROKER_URL = stack.redis_url
+    other = shutil.copytree(stack.tasks_dir, stack.folder / "other")
+    (other / "etl.py").write_text("")
+    stopped = stack.start("worker", "-c", "1", "-n", "twin@x")
+    killed = stack.start("worker", "-c", "1", "-n", "twin@x", env={"TICKWORK_TASKS": str(other)})
+    wait_for(lambda: Process.objects.filter(slots=1).count() == 2, timeout=60)
+    [finding] = task_modules()
+    assert f"twin@x (pid {stopped.pid}): missing" in finding.problem
+    killed.signal(signal.SIGKILL)
+    stopped.stop()
+    wait_for(lambda: not killed.tree() and not stopped.tree())
+    [finding] = lost_processes()
+    assert f"twin@x (pid {killed.pid})" in finding.problem
+    assert Process.objects.count() == 1
 
 
 def test_celerys_own_tools_show_a_step_under_its_tasks_name(live, tmp_path):

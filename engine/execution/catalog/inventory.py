@@ -6,6 +6,7 @@ It answers with the files that its next step would run, and imports nothing to d
 
 import json
 import mmap
+import os
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -35,7 +36,7 @@ def keep_inventory() -> None:
     def task_modules(state: Any) -> dict[str, Any]:
         """The digest of each task module, and the errors of those that did not import."""
         _, modules, fingerprint = look()
-        answer: dict[str, Any] = {"digests": {}, "errors": {}}
+        answer: dict[str, Any] = {"pid": os.getpid(), "digests": {}, "errors": {}}
         for name, file in modules:
             with suppress(OSError):
                 answer["digests"].setdefault(name, _digest(Path(file).read_bytes().replace(b"\r\n", b"\n")))
@@ -46,16 +47,16 @@ def keep_inventory() -> None:
     on_load.append(note)
 
 
-def ask_workers(names: set[str]) -> dict[str, dict[str, Any]]:
-    """The answers, by name, of those that give one in time."""
+def ask_workers(names: list[str]) -> dict[tuple[str, int], dict[str, Any]]:
+    """The answers that come in time, by name and process id: the workers of one host share a name by default."""
     with Celery(set_as_current=False, fixups=[]) as app:
         app.config_from_object("django.conf:settings", namespace="CELERY")
         with app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
             replies = app.control.broadcast(
-                COMMAND, destination=list(names), connection=broker, reply=True, timeout=PATIENCE_SECONDS
+                COMMAND, destination=names, connection=broker, reply=True, timeout=PATIENCE_SECONDS
             )
-    return {name: answer for reply in replies for name, answer in reply.items() if "digests" in answer}
+    return {(name, answer["pid"]): answer for reply in replies for name, answer in reply.items() if "pid" in answer}
 
 
 def _digest(data: bytes) -> str:

@@ -39,6 +39,7 @@ class Warden:
         self._outbox: deque[Ending] = deque()
         self._wake = threading.Event()
         self._offer = 0
+        self._sign_off = heartbeat.lapse  # until the worker says goodbye
         self._worker_gone = threading.Event()
 
     def run(self) -> None:
@@ -60,7 +61,7 @@ class Warden:
             if finished:
                 leave_at = min(leave_at, time.monotonic() + LAST_WORDS_SECONDS) if self._outbox else 0
             self._rest()
-        self._heartbeat.stop()
+        self._sign_off()
 
     def _rest(self) -> None:
         """With no attempt to watch, the database is needed only for the heartbeat."""
@@ -94,6 +95,7 @@ class Warden:
                     if not offer:
                         grace.start()
                 self._wake.set()
+            self._sign_off = self._heartbeat.stop
         self._offer = 0
         self._end_all(WORKER_LOST)
         self._worker_gone.set()
