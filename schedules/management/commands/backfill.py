@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
+from django.db import connection
 
 from engine.definition.problems import quoted, suggestion
 from engine.errors import Conflict
@@ -49,6 +50,7 @@ class Command(BaseCommand):
             try:
                 self._follow(started)
             except KeyboardInterrupt:
+                connection.close()  # it may have been left in the middle of a query
                 backfill.cancel(started)
                 raise CommandError("The backfill was canceled.") from None
 
