@@ -53,7 +53,7 @@ def _keep_successes(ledger: Ledger, old: Run) -> None:
             continue
         if whole.state == State.SUCCESS:
             _keep(ledger, steps[position], whole)
-        elif old_items:
+        elif any(item.state != State.SUCCESS for item in old_items):  # if none failed, their outputs were too large
             transitions.start(ledger, steps[position])
             _keep_items(ledger, steps[position], old_items)
 

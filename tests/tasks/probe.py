@@ -79,6 +79,11 @@ def misbehave(how: str):
         sys.exit(3)
     if how == "sigkill":
         os.kill(os.getpid(), signal.SIGKILL)
+    if how == "swallow_sigterm":
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        except KeyboardInterrupt:
+            return "half done"
     if how == "memory":
         raise MemoryError
     return {"nan": float("nan"), "surrogate": "\ud800", "set": {1}}.get(how) or "x" * 50_000_000
@@ -126,6 +131,11 @@ def shared(left: int, right: int):
 @task
 def repeat(times: int):
     return "x" * times
+
+
+@task
+def read(path: str):
+    return Path(path).read_text()
 
 
 @task

@@ -80,9 +80,12 @@ def test_resume_repeats_only_the_items_that_failed(live, tmp_path):
     assert verify_run(again.id) == []
 
 
-def test_outputs_of_items_that_are_too_large_together_fail_the_step(live):
-    run = launch(live, [echo("each", "x" * 300_000, for_each=[1, 2, 3, 4])]).wait()
+def test_outputs_of_items_that_are_too_large_together_fail_the_step_and_resume_repeats_them(live, tmp_path):
+    (file := tmp_path / "data").write_text("x" * 300_000)
+    run = launch(live, [step("each", "probe.read", with_={"path": str(file)}, for_each=[1, 2, 3, 4])]).wait()
     assert "over 1 MB together" in run.step("each")["reason"]
+    file.write_text("x")
+    assert run.resume().wait().step("each")["output"] == ["x"] * 4
 
 
 def test_approval_holds_no_slot_and_records_who_decided(live):
