@@ -35,10 +35,10 @@ class Attempt:
 
     def run(self) -> tuple[Result, str]:
         """Returns the result and the log."""
-        try:
+        with suppress(Terminated):
             self._supervision.begin(self.claim.key, self.claim.job["timeout"])
             result = self._outcome()
-        except Terminated:
+        if self._supervision.interrupted:  # even if the task caught that, and returned with half its work done
             self.terminated = True
             result = Result(State.FAILED, WORKER_LOST)
         if os.getpid() != self._supervision.pid:

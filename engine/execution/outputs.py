@@ -47,4 +47,4 @@ def _plain(value: Any) -> Any:
         return dataclasses.asdict(value)
     if hasattr(value, "tolist"):  # NumPy's numbers and arrays
         return value.tolist()
-    raise TypeError(f"a {type(value).__name__} is not JSON; use text, numbers, booleans, null, lists and mappings")
+    raise TypeError(f"{type(value).__name__} is not a JSON type; use text, numbers, booleans, null, lists and mappings")

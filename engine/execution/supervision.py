@@ -31,10 +31,6 @@ class Terminated(KeyboardInterrupt):
     """
 
 
-def _terminate(number: int, frame: Any) -> None:
-    raise Terminated
-
-
 class Supervision:
     def __init__(self, door: socket.socket) -> None:
         os.setsid()
@@ -50,6 +46,7 @@ class Supervision:
         self._own_handler = signal.getsignal(signal.SIGTERM)
         self._folder = os.getcwd()
         self.pid = os.getpid()
+        self.interrupted = False
         reader, self._log = os.pipe()
         self._streams = sys.stdout, sys.stderr = _stream(1, self._log), _stream(2, self._log)
         self._link, far_end = multiprocessing.Pipe()
@@ -75,7 +72,11 @@ class Supervision:
             self.hide([])  # any message makes the warden look
         os.dup2(self._log, 1)
         os.dup2(self._log, 2)
-        signal.signal(signal.SIGTERM, _terminate)
+        signal.signal(signal.SIGTERM, self._terminate)
+
+    def _terminate(self, number: int, frame: Any) -> None:
+        self.interrupted = True
+        raise Terminated
 
     def hide(self, secrets: list[str]) -> None:
         self._link.send(("hide", secrets))

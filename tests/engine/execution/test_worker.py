@@ -114,11 +114,12 @@ def test_a_misbehaving_task_gets_a_final_state_and_a_clear_reason(live):
         "nul": "ValueError: before␀after \\ud800",
         "nan": "NaN",
         "surrogate": "lone surrogate",
-        "set": "a set is not JSON",
+        "set": "set is not a JSON type",
         "huge": "the limit is 1 MB",
         "exit": "sys.exit(3)",
         "memory": "MemoryError",
         "sigkill": "worker_lost",
+        "swallow_sigterm": "worker_lost",
     }
     steps = [step(how, "probe.misbehave", with_={"how": how}) for how in reasons]
     run = launch(live, [*steps, step("bystander")]).wait()
