@@ -3,6 +3,7 @@
 import os
 import traceback
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import asdict
 from typing import Any
 
@@ -14,7 +15,7 @@ from engine.execution.context import read_context, read_secrets
 from engine.execution.masking import MASK, Masker, texts_in
 from engine.execution.outcomes import AwaitApproval, CallWorkflow, StepFailed
 from engine.execution.outputs import as_output
-from engine.execution.residue import Residue
+from engine.execution.residue import Residue, has_uncommitted_writes
 from engine.execution.store import Claim, Store
 from engine.execution.supervision import Supervision, Terminated
 from engine.models import State
@@ -87,7 +88,9 @@ class Attempt:
         if task is None:
             raise StepFailed(unknown_task(job["task"], catalog().known()))
         self._residue = Residue()
-        value = task.call(arguments)
+        value = copy_context().run(task.call, arguments)  # so Django's active time zone and language end with it
+        if has_uncommitted_writes():
+            raise StepFailed("the task returned without committing its transaction, so its writes were rolled back")
         if isinstance(value, AwaitApproval | CallWorkflow):
             handover = Handover.APPROVAL if isinstance(value, AwaitApproval) else Handover.WORKFLOW
             return Result(handover, output=as_output(asdict(value) | {"timeout": job.get("wait")}))

@@ -20,10 +20,10 @@ def as_output(value: Any) -> Any:
     if value is None:
         return None
     try:
-        text = dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain)
+        text = encode(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise StepFailed(f"the output cannot be stored: {error}", retry=False) from None
-    if (size := len(text.encode(errors="replace"))) > MAX_OUTPUT_BYTES:
+    if (size := len(text)) > MAX_OUTPUT_BYTES:
         reason = (
             f"the output is too large: {size:,} bytes, and the limit is 1 MB; write it to a file and return the path"
         )
@@ -31,6 +31,11 @@ def as_output(value: Any) -> Any:
     if problem := json_problem(value := loads(text)):
         raise StepFailed(f"the output cannot be stored: {problem}", retry=False)
     return value
+
+
+def encode(value: Any) -> bytes:
+    """The form whose size is limited."""
+    return dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain).encode(errors="surrogatepass")
 
 
 def _plain(value: Any) -> Any:

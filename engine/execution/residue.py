@@ -11,10 +11,12 @@ import threading
 from typing import Any
 
 from django.db import connections
-from django.utils import timezone, translation
+
+from engine.sql import Statement
 
 # Not SIGTERM, whose handler is set for each attempt.
 _SIGNALS = (signal.SIGALRM, signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGPIPE)
+_HAS_WRITTEN = Statement("SELECT pg_current_xact_id_if_assigned() IS NOT NULL AS written")
 
 
 class Residue:
@@ -50,7 +52,6 @@ def _settings() -> tuple[Any, ...]:
         (tuple(logging.root.handlers), logging.root.level, logging.root.manager.disable),
         socket.getdefaulttimeout(),
         (arithmetic.prec, arithmetic.rounding),
-        (timezone.get_current_timezone(), translation.get_language()),
     )
 
 
@@ -60,4 +61,8 @@ def _has_alarm() -> bool:
 
 def _has_open_transaction() -> bool:
     """Django never reopens a connection that was closed inside `atomic`."""
-    return any(connection.in_atomic_block for connection in connections.all(initialized_only=True))
+    return any(each.connection and not each.autocommit for each in connections.all(initialized_only=True))
+
+
+def has_uncommitted_writes() -> bool:
+    return _has_open_transaction() and _HAS_WRITTEN()[0].written

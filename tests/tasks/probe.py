@@ -1,5 +1,6 @@
 """Tasks that show what the engine does with them."""
 
+import argparse
 import asyncio
 import ctypes
 import logging
@@ -15,6 +16,8 @@ from typing import Any
 
 from celery import shared_task
 from celery.utils.log import get_task_logger
+from django.db import transaction
+from django.utils import timezone
 
 from engine import task
 
@@ -121,6 +124,22 @@ def count_sites():
     from engine.models import Site
 
     return Site.objects.count()
+
+
+@task
+def leave_open(pool: str = ""):
+    from engine.models import Pool
+
+    transaction.atomic().__enter__()
+    Pool.objects.create(name=pool) if pool else Pool.objects.count()
+
+
+@task
+def script():
+    argparse.ArgumentParser().parse_args()
+    found = timezone.get_current_timezone_name()
+    timezone.activate("Asia/Tokyo")
+    return found
 
 
 @shared_task

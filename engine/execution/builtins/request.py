@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator
 from engine.definition.limits import MAX_OUTPUT_BYTES, json_problem
 from engine.execution.builtins.text import KEPT_BYTES, Text, storable
 from engine.execution.outcomes import StepFailed
+from engine.execution.outputs import encode
 
 if TYPE_CHECKING:
     import ssl
@@ -87,11 +88,6 @@ def _output(response: "httpx.Response") -> dict[str, Any]:
             output["body"] = json_module.loads(output["body"].removeprefix("\ufeff"))
     if json_problem(output):
         output["body"] = storable(data, encoding)
-    if len(data) > MAX_OUTPUT_BYTES or _stored_size(output) > MAX_OUTPUT_BYTES:
+    if len(data) > MAX_OUTPUT_BYTES or len(encode(output)) > MAX_OUTPUT_BYTES:
         output |= {"body": storable(data[:KEPT_BYTES], encoding), "truncated": True}
     return output
-
-
-def _stored_size(output: dict[str, Any]) -> int:
-    """As the limit on outputs counts it: with escapes, Chinese text would seem twice as large."""
-    return len(json_module.dumps(output, ensure_ascii=False, separators=(",", ":")).encode(errors="replace"))

@@ -7,10 +7,10 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from django.db import transaction
-from django.utils import timezone, translation
 
 from engine.execution.residue import Residue
+from engine.models import Pool
+from tests.harness.runs import launch, step, unique
 
 
 @contextmanager
@@ -36,21 +36,9 @@ CHANGES = {
     "logging off": lambda: changed(logging.disable, lambda _: logging.disable(logging.NOTSET)),
     "socket timeout": lambda: changed(lambda: socket.setdefaulttimeout(9), socket.setdefaulttimeout),
     "decimal": lambda: decimal.localcontext(prec=3),
-    "time zone": lambda: timezone.override("Asia/Tokyo"),
-    "language": lambda: translation.override("zh-hans"),
-    "transaction": transaction.atomic,
 }
 
 
-@pytest.fixture(autouse=True)
-def no_timer():
-    """The test's own time limit may be an alarm."""
-    timer = signal.setitimer(signal.ITIMER_REAL, 0)
-    yield
-    signal.setitimer(signal.ITIMER_REAL, *timer)
-
-
-@pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("what", CHANGES)
 def test_a_change_to_the_process_counts_until_it_is_undone(what):
     residue = Residue()
@@ -64,3 +52,18 @@ def test_closed_standard_input_counts(monkeypatch):
         monkeypatch.setattr(sys, "stdin", stdin)
         residue = Residue()
     assert residue.has_changes()
+
+
+def test_a_script_sees_no_arguments_and_no_time_zone_of_an_earlier_one(live):
+    steps = [step(f"s{n}", "probe.script", [f"s{n - 1}"] * bool(n)) for n in range(5)]  # one more than the slots
+    assert [each["output"] for each in launch(live, steps).wait().steps().values()] == ["UTC"] * 5
+
+
+def test_a_task_that_leaves_writes_uncommitted_fails_and_harms_no_later_step(live):
+    name = unique()
+    steps = [step("writes", "probe.leave_open", with_={"pool": name}), step("reads", "probe.leave_open")]
+    later = step("later", "probe.count_sites", ["writes", "reads"], when="all_done", for_each=list(range(8)))
+    run = launch(live, [*steps, later]).wait()
+    assert {name for name, state in run.states().items() if state != "SUCCESS"} == {"writes"}
+    assert "without committing" in run.step("writes")["reason"]
+    assert not Pool.objects.filter(name=name).exists()
