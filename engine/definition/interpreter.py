@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -31,8 +31,15 @@ def _batches(items: Any) -> list[list[Any]]:
     return [members[start : start + size] for start in range(0, len(members), size)]
 
 
+def _size(value: Any) -> int:
+    if not isinstance(value, Sized):
+        raise ValueError("size needs text, a list or a mapping")
+    return len(value)
+
+
 _EXTENSIONS = STDLIB_FUNCTIONS | {
     "_batches": _batches,
+    "_size": _size,
     "_joined": lambda batches: [member for batch in batches for member in batch],
 }
 _BUILT_IN = """

@@ -69,6 +69,8 @@ def parse(source: str) -> Expression:
             if field in ("map", "filter"):
                 # The library copies the list so far for each item, which takes seconds for 10,000. Go in batches.
                 piece, closing = f"._batches().map(_batch, _batch{piece}", "))._joined()"
+            elif "size" in (name, field):
+                piece = piece.replace("size", "_size")  # The library's own counts the bytes of text.
             brackets.append(_Bracket(len(pieces), loop[1] if loop else None, closing))
         elif piece == ")" and brackets:
             piece = brackets.pop().closing

@@ -135,3 +135,10 @@ def test_references_are_false_only_without_any_expression():
 def test_a_function_given_the_wrong_type_is_not_called_undefined():
     with pytest.raises(ExpressionError, match='"string" does not take arguments of this type'):
         render("${{ string([1]) }}", {})
+
+
+def test_size_counts_characters():
+    sizes = "[size(params.名), params.名.size(), '中文'.size(), size([1]), size(params), params.size]"
+    assert render(f"${{{{ {sizes} }}}}", {"params": {"名": "一二三", "size": 7}}) == [3, 3, 2, 1, 2, 7]
+    with pytest.raises(ExpressionError, match="size needs text, a list or a mapping"):
+        render("${{ size(null) }}", {})
