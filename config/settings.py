@@ -18,15 +18,13 @@ join_running_stack(_home)
 TICKWORK_HOME = _home.path
 TICKWORK_TASKS = Path(env.str("TICKWORK_TASKS", "tasks")).resolve()
 TICKWORK_EMBED_ENGINE = variables.switch("TICKWORK_EMBED_ENGINE", True)
-TICKWORK_MAX_PARALLELISM = variables.whole_number("TICKWORK_MAX_PARALLELISM", 32)
-TICKWORK_DISPATCH_RATE = variables.number("TICKWORK_DISPATCH_RATE", 5000)
-TICKWORK_MAX_PENDING_RUNS = variables.whole_number("TICKWORK_MAX_PENDING_RUNS", 100_000)
-TICKWORK_LEASE_SECONDS = variables.number("TICKWORK_LEASE_SECONDS", 30)
-TICKWORK_SHUTDOWN_SECONDS = variables.number("TICKWORK_SHUTDOWN_SECONDS", 30)
-TICKWORK_RETENTION_DAYS = variables.number("TICKWORK_RETENTION_DAYS", 90)
-if not TICKWORK_RETENTION_DAYS >= 0:
-    raise ValueError("TICKWORK_RETENTION_DAYS must be a number of days, or 0 to keep everything")
-TICKWORK_ENCRYPTION_KEYS = env.str("TICKWORK_ENCRYPTION_KEYS", "").replace(",", " ").split()
+TICKWORK_MAX_PARALLELISM = variables.number("TICKWORK_MAX_PARALLELISM", 32)
+TICKWORK_DISPATCH_RATE = variables.number("TICKWORK_DISPATCH_RATE", 5000.0)
+TICKWORK_MAX_PENDING_RUNS = variables.number("TICKWORK_MAX_PENDING_RUNS", 100_000)
+TICKWORK_LEASE_SECONDS = variables.number("TICKWORK_LEASE_SECONDS", 30.0)
+TICKWORK_SHUTDOWN_SECONDS = variables.number("TICKWORK_SHUTDOWN_SECONDS", 30.0, may_be_zero=True)
+TICKWORK_RETENTION_DAYS = variables.number("TICKWORK_RETENTION_DAYS", 90.0, may_be_zero=True)
+TICKWORK_ENCRYPTION_KEYS = variables.words("TICKWORK_ENCRYPTION_KEYS")
 TICKWORK_PUBLIC_URL = env.str("TICKWORK_PUBLIC_URL", "") or Record(_home).read().get("url", "http://127.0.0.1:8000")
 
 SECRET_KEY = env.str("SECRET_KEY", "") or _home.secret_key()
@@ -48,7 +46,7 @@ _public = urlsplit(TICKWORK_PUBLIC_URL)
 if _public.scheme not in ("http", "https") or not _public.hostname:
     raise ValueError("TICKWORK_PUBLIC_URL must have the form https://tickwork.example.com")
 _tls = _public.scheme == "https"
-TICKWORK_PROXIES = variables.whole_number("TICKWORK_PROXIES", int(_tls))
+TICKWORK_PROXIES = variables.number("TICKWORK_PROXIES", int(_tls), may_be_zero=True)
 ALLOWED_HOSTS = [*variables.words("ALLOWED_HOSTS"), _public.hostname, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 if _tls:

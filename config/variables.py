@@ -3,33 +3,31 @@
 import os
 import re
 from contextlib import suppress
-from math import isfinite
+from math import inf
+from typing import TypeVar
 
-_SWITCHES = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "n", "off", "0"), False
-)
+_YES, _NO = ("true", "yes", "y", "on", "1"), ("false", "no", "n", "off", "0")
+
+N = TypeVar("N", int, float)
 
 
-def number(name: str, default: float) -> float:
+def number(name: str, default: N, may_be_zero: bool = False) -> N:
+    """Of the default's type."""
     text = _text(name)
     with suppress(ValueError):
-        if isfinite(value := float(text or default)):
+        value = type(default)(text or default)
+        if 0 < value < inf or (may_be_zero and value == 0):
             return value
-    raise ValueError(f'{name} must be a number with no unit, such as {default}, not "{text}"')
-
-
-def whole_number(name: str, default: int) -> int:
-    text = _text(name)
-    with suppress(ValueError):
-        return int(text or default)
-    raise ValueError(f'{name} must be a whole number, such as {default}, not "{text}"')
+    kind = "a whole number" if isinstance(default, int) else "a number"
+    least = "of 0 or more" if may_be_zero else "above 0"
+    raise ValueError(f'{name} must be {kind} {least}, with no unit, such as {default:g}, not "{text}"')
 
 
 def switch(name: str, default: bool) -> bool:
     text = _text(name)
-    if text and text.lower() not in _SWITCHES:
+    if text and text.lower() not in _YES + _NO:
         raise ValueError(f'{name} must be true or false, not "{text}"')
-    return _SWITCHES.get(text.lower(), default)
+    return text.lower() in _YES if text else default
 
 
 def words(name: str) -> list[str]:

@@ -13,6 +13,7 @@ from config import variables
         ("TICKWORK_RETENTION_DAYS", "1年"),
         ("TICKWORK_RETENTION_DAYS", "1,000"),
         ("TICKWORK_LEASE_SECONDS", "2m"),
+        ("TICKWORK_LEASE_SECONDS", "0"),
         ("TICKWORK_DISPATCH_RATE", "nan"),
         ("TICKWORK_MAX_PARALLELISM", "3个"),
         ("TICKWORK_EMBED_ENGINE", "是"),
@@ -24,19 +25,16 @@ def test_a_value_that_would_be_misread_is_refused_by_name(name, text):
     assert result.stderr.splitlines()[-1].startswith(f"ValueError: {name} must be")
 
 
-@pytest.mark.parametrize(
-    ("read", "text", "value"),
-    [
-        (variables.number, "1e3", 1000),
-        (variables.number, "0", 0),
-        (variables.number, "", 7),
-        (variables.whole_number, " 12 ", 12),
-        (variables.switch, "False", False),
-    ],
-)
-def test_a_value_is_read_as_written(monkeypatch, read, text, value):
+@pytest.mark.parametrize(("text", "default", "value"), [("1e3", 7.0, 1000), ("0", 7, 0), ("", 7, 7), (" 12 ", 7, 12)])
+def test_a_number_is_read_as_written(monkeypatch, text, default, value):
     monkeypatch.setenv("SOME", text)
-    assert read("SOME", 7) == value
+    assert variables.number("SOME", default, may_be_zero=True) == value
+
+
+@pytest.mark.parametrize(("text", "value"), [("False", False), ("on", True), ("", True)])
+def test_a_switch_is_read_as_written(monkeypatch, text, value):
+    monkeypatch.setenv("SOME", text)
+    assert variables.switch("SOME", True) == value
 
 
 def test_a_list_may_have_spaces_and_wide_commas(monkeypatch):
