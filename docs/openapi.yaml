@@ -1112,6 +1112,10 @@ paths:
         name: name
         schema:
           type: string
+      - in: query
+        name: site_id
+        schema:
+          type: integer
       tags:
       - schedules
       security:

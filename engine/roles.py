@@ -33,7 +33,7 @@ ROLES = {"viewer": _VIEWER, "operator": _OPERATOR, "author": _AUTHOR, "administr
 # Whoever edits a group can give himself anything. A PeriodicTask row calls any Celery task, under no rule.
 _SUPERUSERS_ONLY = ("auth.add_group", "auth.change_group", "auth.delete_group", "django_celery_beat.")
 # These act on every site, so they count only for a member of every site.
-_ACROSS_SITES = {"engine.add_pool", "engine.change_pool", "engine.delete_pool", "schedules.pause_schedules"}
+ACROSS_SITES = {"engine.add_pool", "engine.change_pool", "engine.delete_pool", "schedules.pause_schedules"}
 
 _GRANTED = Statement("""
     SELECT string_agg(app_label || '.' || codename, ' ')
@@ -77,4 +77,4 @@ class Backend(ModelBackend):
     def has_perm(self, user_obj: Any, perm: str, obj: Any = None) -> bool:
         if not super().has_perm(user_obj, perm, obj):
             return False
-        return perm not in _ACROSS_SITES or not Site.objects.exclude(members=user_obj).exists()
+        return perm not in ACROSS_SITES or not Site.objects.exclude(members=user_obj).exists()

@@ -11,6 +11,7 @@ from engine.access import visible
 from engine.api.paging import Pages
 from engine.deletion import check_deletion
 from engine.models import Site
+from engine.roles import ACROSS_SITES
 
 ID = "[0-9]{1,18}"
 _VERBS = {
@@ -30,7 +31,8 @@ class ActionPermission(permissions.IsAuthenticated):
         if view.action is None:
             raise exceptions.MethodNotAllowed(request.method or "")
         needed = view.permission_needed()
-        self.message = f"This needs the permission {needed}."
+        also = ", and membership of every site" if needed in ACROSS_SITES else ""
+        self.message = f"This needs the permission {needed}{also}."
         return request.user.has_perm(needed)
 
 

@@ -50,7 +50,7 @@ class ScheduleViewSet(
 ):
     queryset = ScheduledTask.objects.all()
     serializer_class = shapes.ScheduleSerializer
-    filterset_fields = ["name", "enabled", "last_status"]
+    filterset_fields = ["name", "site_id", "enabled", "last_status"]
     action_permissions = {
         **dict.fromkeys(("history", "preview", "paused"), VIEW_PERMISSION),
         **dict.fromkeys(("pause", "resume"), pausing.PAUSE_PERMISSION),

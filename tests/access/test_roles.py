@@ -43,7 +43,8 @@ def test_only_a_superuser_edits_groups():
 def test_what_acts_on_every_site_needs_a_member_of_every_site():
     ann = person("ann", "administrator")
     east = Site.objects.create(name="east")
-    assert call(bearer(ann), "POST", "schedules/pause").status_code == 403
+    refusal = call(bearer(ann), "POST", "schedules/pause")
+    assert (refusal.status_code, "membership of every site" in refusal.text) == (403, True)
     assert call(bearer(ann), "POST", "pools", {"name": "p"}).status_code == 403
     east.members.add(ann)
     assert call(bearer(ann), "POST", "schedules/pause").status_code == 200

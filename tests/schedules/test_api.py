@@ -178,6 +178,12 @@ def test_backfill_has_a_dry_run_progress_and_cancel(api):
     assert post(api, f"backfills/{started['id']}/cancel").json()["state"] == "canceled"
 
 
+def test_the_list_is_filtered_by_site(api):
+    make()
+    east = make(site_id=Site.objects.create(name="east").pk)
+    assert [row["id"] for row in api.get(f"/api/schedules?site_id={east.site_id}").json()["results"]] == [east.pk]
+
+
 def test_pause_and_resume_are_audited(api):
     assert post(api, "schedules/pause", {"reason": "upgrade"}).json()["paused"] is True
     assert api.get("/api/schedules/pause").json()["reason"] == "upgrade"
