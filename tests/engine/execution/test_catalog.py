@@ -18,7 +18,7 @@ HEADER = "from celery import shared_task\nfrom engine import task\n"
 
 
 @pytest.fixture
-def write(settings, tmp_path):
+def write(settings, tmp_path, monkeypatch):
     original = settings.TICKWORK_TASKS, settings.TICKWORK_HOME
     settings.TICKWORK_TASKS, settings.TICKWORK_HOME = tmp_path / "tasks", tmp_path
 
@@ -30,6 +30,7 @@ def write(settings, tmp_path):
         return file
 
     yield write
+    monkeypatch.undo()  # first, or a plugin on its path would stay in the catalog for later tests
     settings.TICKWORK_TASKS, settings.TICKWORK_HOME = original
     catalog(fresh=True)
 
