@@ -35,20 +35,24 @@ class Pace:
         return {queue: min(count, MAX_BACKLOG) for queue, count in Counter(queue for _, queue in self._ended).items()}
 
 
-def overdue(survey: Survey, limits: Limits) -> list[int]:
-    """Unclaimed tickets to put back among the ready ones. Their messages, if they still exist, do no harm.
+def overdue(survey: Survey, limits: Limits) -> tuple[list[int], list[int]]:
+    """Unclaimed tickets to put back among the ready ones: the surplus, and the lost.
 
     A queue that has slowed down or lost its workers gives back its surplus, which frees the quotas and lets a higher
     priority go first. A message that stays unclaimed beside a free slot was probably lost, and is sent again.
     """
-    recalled: list[int] = []
-    surplus: dict[str, int] = {}
-    stale = [each for each in survey.in_flight if not each.worker and survey.now - each.sent_at >= PATIENCE_SECONDS]
-    for ticket in sorted(stale, key=lambda each: (each.priority, -each.id)):
-        queue = parse_lane(ticket.lane).queue
-        surplus.setdefault(queue, -limits.queue_room(queue))
-        patience = PATIENCE_SECONDS * 2 ** min(ticket.sends - 1, MAX_DOUBLINGS)
-        if surplus[queue] > 0 or (limits.free_slots[queue] and survey.now - ticket.sent_at >= patience):
-            surplus[queue] -= 1
-            recalled.append(ticket.id)
-    return recalled
+    surplus: list[int] = []
+    lost: list[int] = []
+    excess: dict[str, int] = {}
+    unclaimed = [each for each in survey.in_flight if not each.worker]
+    if all(survey.now - each.sent_at < PATIENCE_SECONDS for each in unclaimed):
+        return surplus, lost
+    for ticket in sorted(unclaimed, key=lambda each: (each.priority, -each.id)):
+        queue, waited = parse_lane(ticket.lane).queue, survey.now - ticket.sent_at
+        excess[queue] = excess.get(queue, -limits.queue_room(queue)) - 1
+        if excess[queue] >= 0:
+            if waited >= PATIENCE_SECONDS:
+                surplus.append(ticket.id)
+        elif limits.free_slots[queue] and waited >= PATIENCE_SECONDS * 2 ** min(ticket.sends - 1, MAX_DOUBLINGS):
+            lost.append(ticket.id)
+    return surplus, lost

@@ -2,7 +2,7 @@
 
 from engine.dispatch.backlog import PATIENCE_SECONDS, Pace, overdue
 from engine.dispatch.limits import Limits
-from engine.dispatch.publisher import Publisher
+from engine.dispatch.publisher import Message, Publisher
 from engine.dispatch.survey import GLOBAL_BUCKET, Survey, take_survey
 from engine.sql import Statement, as_array, as_json
 from engine.state import channels
@@ -19,8 +19,11 @@ _RELEASE_RETRIES = Statement("""
         ORDER BY ready_at LIMIT 1000 FOR UPDATE SKIP LOCKED
     ))
 """)
+# The messages of the surplus become void, or they would keep their old place in the broker. Those of a lost ticket stay
+# good: they may only be slow, and then so would each new one be.
 _RECALL = Statement("""
-    UPDATE tickets SET status = 'ready' WHERE id = ANY(ARRAY(
+    UPDATE tickets SET status = 'ready', recalls = recalls + (id = ANY(%(surplus)s::bigint[]))::int
+    WHERE id = ANY(ARRAY(
         SELECT id FROM tickets WHERE id = ANY(%(ids)s::bigint[]) AND token IS NULL FOR UPDATE SKIP LOCKED
     ))
 """)
@@ -45,7 +48,7 @@ _MARK_SENT = Statement(f"""
     )
     UPDATE tickets SET status = 'sent', sent_at = statement_timestamp(), sends = sends + 1 WHERE id = ANY(ARRAY(
         SELECT id FROM tickets WHERE id = ANY(%(ids)s::bigint[]) AND EXISTS (SELECT FROM won) FOR UPDATE SKIP LOCKED
-    )) RETURNING id, (SELECT task FROM step_specs WHERE id = spec_id)
+    )) RETURNING id, recalls, (SELECT task FROM step_specs WHERE id = spec_id)
 """)
 
 
@@ -61,16 +64,16 @@ class Dispatcher:
         if self._tidy(survey, limits):
             survey, limits = self._look()
         picked, more = _pick(survey, limits)
-        tasks = _mark_sent(picked, survey, limits)
-        if picked and not tasks:
+        messages = _mark_sent(picked, survey, limits)
+        if picked and not messages:
             return OUTRUN_SECONDS
-        self._pace.note_sent((id, picked[id]) for id in tasks)
-        self._publisher.publish([(id, parse_lane(lane).queue, tasks[id]) for id, lane in picked.items() if id in tasks])
-        if tasks:
+        self._pace.note_sent((message.ticket_id, picked[message.ticket_id]) for message in messages)
+        self._publisher.publish(messages)
+        if messages:
             if survey.now - self._last_sent_at > POLL_SECONDS:
                 channels.wake(channels.STATE_MANAGER)  # an idle one is not looking for steps that have started
             self._last_sent_at = survey.now
-        if more and tasks:
+        if more and messages:
             return 0
         unclaimed = picked or any(not ticket.worker for ticket in survey.in_flight)
         return min(
@@ -87,8 +90,9 @@ class Dispatcher:
         """Make ready what has become so by the passing of time. Returns whether there was any."""
         if retries := survey.next_retry_at is not None and survey.next_retry_at <= survey.now:
             _RELEASE_RETRIES()
-        if recalled := overdue(survey, limits):
-            _RECALL(ids=as_array(recalled))
+        surplus, lost = overdue(survey, limits)
+        if recalled := surplus + lost:
+            _RECALL(ids=as_array(recalled), surplus=as_array(surplus))
             self._pace.forget(recalled)
         return retries or bool(recalled)
 
@@ -114,11 +118,12 @@ def _pick(survey: Survey, limits: Limits) -> tuple[dict[int, str], bool]:
     return picked, limits.quota > 0 and size in (len(room), len(picked))
 
 
-def _mark_sent(picked: dict[int, str], survey: Survey, limits: Limits) -> dict[int, str]:
-    """Returns the task names of those that neither a cancel nor another dispatcher has taken meanwhile."""
+def _mark_sent(picked: dict[int, str], survey: Survey, limits: Limits) -> list[Message]:
+    """Returns, in order, a message for each that neither a cancel nor another dispatcher has taken meanwhile."""
     if not picked:
-        return {}
+        return []
     tokens = {name: limits.buckets[name].tokens for name in limits.spent}
     surveyed = survey.global_bucket[1] if survey.global_bucket else None
     bucket = {"tokens": tokens.pop(GLOBAL_BUCKET), "now": survey.now, "surveyed": surveyed}
-    return dict(_MARK_SENT(ids=as_array(picked), pool_tokens=as_json(tokens), **bucket))
+    marked = {row[0]: row for row in _MARK_SENT(ids=as_array(picked), pool_tokens=as_json(tokens), **bucket)}
+    return [Message(parse_lane(lane).queue, *marked[id]) for id, lane in picked.items() if id in marked]

@@ -47,8 +47,8 @@ class RunAttempt(Task):
         self._store = Store(worker_id, os.getpid())
         self._ended: tuple[Attempt, Any, str] | None = None
 
-    def run(self, ticket_id: int) -> None:
-        if self._supervision.has_warden() and (claim := self._store.claim(ticket_id)):
+    def run(self, ticket_id: int, recalls: int) -> None:
+        if self._supervision.has_warden() and (claim := self._store.claim(ticket_id, recalls)):
             attempt = Attempt(claim, self._store, self._supervision)
             ids = {"run_id": claim.run_id, "step": claim.step, "attempt": claim.attempt, "task": claim.job["task"]}
             logger.info("Step started", extra=ids)

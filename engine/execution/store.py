@@ -49,7 +49,8 @@ _CLAIM = Statement(
     )
     UPDATE tickets t SET token = %(token)s, worker_id = %(worker)s, pid = %(pid)s::int,
         started_at = CASE WHEN work.job->'if' IS NULL THEN clock_timestamp() END
-    FROM work WHERE t.id = %(id)s::bigint AND t.status = 'sent' AND {CLAIM_GUARD} AND (t.token IS NOT NULL OR EXISTS (
+    FROM work WHERE t.id = %(id)s::bigint AND t.status = 'sent' AND t.recalls = %(recalls)s::int
+    AND {CLAIM_GUARD} AND (t.token IS NOT NULL OR EXISTS (
         SELECT FROM processes WHERE id = %(worker)s AND slots > 0 AND lease_until > now()
     )) RETURNING t.id, t.run_id, t.step_id, t.attempt, work.job, work.item_value, work.name
     """,
@@ -63,9 +64,9 @@ class Store:
         self._identity = {"worker": worker_id, "pid": pid}
         self._connection: psycopg.Connection[Any] | None = None
 
-    def claim(self, ticket_id: int) -> Claim | None:
+    def claim(self, ticket_id: int, recalls: int) -> Claim | None:
         """None for a duplicate message, or for a step that was canceled or recalled."""
-        rows = self.ask(_CLAIM, id=ticket_id, token=uuid4(), **self._identity)
+        rows = self.ask(_CLAIM, id=ticket_id, recalls=recalls, token=uuid4(), **self._identity)
         return rows[0] if rows else None
 
     def mark_started(self, claim: Claim) -> None:

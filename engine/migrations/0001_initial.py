@@ -766,6 +766,12 @@ class Migration(migrations.Migration):
                 ("ready_at", models.DateTimeField(db_comment="When it may start.")),
                 ("sent_at", models.DateTimeField(db_comment="When it was last published.", null=True)),
                 ("sends", models.IntegerField(db_comment="How often it was published.", db_default=0)),
+                (
+                    "recalls",
+                    models.IntegerField(
+                        db_comment="Times taken back as surplus. Each voids its messages.", db_default=0
+                    ),
+                ),
                 ("token", models.UUIDField(db_comment="Set by the one claim that succeeds.", null=True)),
                 ("pid", models.IntegerField(db_comment="The claiming process of that worker's pool.", null=True)),
                 ("started_at", models.DateTimeField(db_comment="When it was claimed and its `if` held.", null=True)),

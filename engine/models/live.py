@@ -34,6 +34,7 @@ class Ticket(models.Model):
     ready_at = models.DateTimeField(db_comment="When it may start.")
     sent_at = models.DateTimeField(null=True, db_comment="When it was last published.")
     sends = models.IntegerField(db_default=0, db_comment="How often it was published.")
+    recalls = models.IntegerField(db_default=0, db_comment="Times taken back as surplus. Each voids its messages.")
     token = models.UUIDField(null=True, db_comment="Set by the one claim that succeeds.")
     worker = models.ForeignKey("Process", null=True, related_name="+", db_comment="The claiming worker.", **UNCHECKED)
     pid = models.IntegerField(null=True, db_comment="The claiming process of that worker's pool.")

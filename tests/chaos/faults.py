@@ -10,14 +10,14 @@ import psutil
 from django.test import override_settings
 
 from config.stack.process import send
-from engine.dispatch.publisher import Publisher
+from engine.dispatch.publisher import Message, Publisher
 from engine.models import Ticket
 from tests.chaos.cluster import DAEMONS, pool_of, warden_of
 
 
 def deliver_again(stack, tickets, queue="default"):
     with override_settings(REDIS_URL=stack.redis_url):
-        Publisher().publish([(ticket, queue, "a duplicate") for ticket in tickets])
+        Publisher().publish([Message(queue, ticket.id, ticket.recalls, "a duplicate") for ticket in tickets])
 
 
 class Faults:
@@ -111,6 +111,6 @@ class Faults:
     def _duplicate(self):
         if self._cluster.redis in self._undo:
             return False
-        tickets = list(Ticket.objects.order_by("-status").values_list("id", flat=True)[:30])
+        tickets = list(Ticket.objects.order_by("-status")[:30])
         deliver_again(self._cluster, tickets)
         return bool(tickets)

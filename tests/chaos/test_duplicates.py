@@ -2,6 +2,7 @@
 
 import shutil
 
+from engine.models import Ticket
 from tests.chaos.checker import Checker
 from tests.chaos.faults import deliver_again
 from tests.harness import wait_for
@@ -19,7 +20,7 @@ for statement in vars(store).values():
 def run_with_a_duplicate(cluster, ledger, queue):
     run = launch(cluster, [ledger.gated("a", queue=queue)])
     [body] = ledger.wait_started("a")
-    deliver_again(cluster, [body.ticket], queue)
+    deliver_again(cluster, [Ticket.objects.get(id=body.ticket)], queue)
     return run
 
 

@@ -19,7 +19,7 @@ def _write(path, **line):
 @task
 def work(path: str, run: int, step: str, seconds: float = 0, fail_rate: float = 0, until: str = "", tag: str = ""):
     """Returns, or fails with, a nonce: the only way for it to reach the database is as this body's outcome."""
-    nonce, [ticket] = uuid4().hex, current_task.request.args
+    nonce, [ticket, _] = uuid4().hex, current_task.request.args
     _write(path, nonce=nonce, ticket=ticket, run=run, step=step, tag=tag, pid=os.getpid(), worker=os.getppid())
     time.sleep(seconds)
     while until and not os.path.exists(until):
