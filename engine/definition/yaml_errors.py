@@ -8,6 +8,12 @@ from django.utils.translation import gettext as _
 from engine.definition.limits import too_deep
 from engine.definition.problems import Problem
 
+WIDE_INDENT = re.compile(r"[ -]*[\t\u3000\xa0]")
+
+
+def use_plain_spaces() -> str:
+    return _("indent with plain spaces, not tabs or wide spaces")
+
 
 def explain(error: yaml.YAMLError, text: str) -> Problem:
     if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
@@ -17,7 +23,7 @@ def explain(error: yaml.YAMLError, text: str) -> Problem:
     # An open quote or a key with no colon is noticed only later, but the fix belongs where it starts.
     if error.context_mark and error.context in ("while scanning a quoted scalar", "while scanning a simple key"):
         mark = error.context_mark
-    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text.rstrip(), maxsplit=mark.line + 1)
+    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text.rstrip(" \t\r\n"), maxsplit=mark.line + 1)
     index = min(mark.line, len(lines) - 1)
     details = {
         "cause": error.problem,
@@ -37,8 +43,8 @@ def _fix(error: yaml.MarkedYAMLError, line: str, nearby: str) -> str:
         return _("use single quotes around text with a backslash")
     if "quoted scalar" in context:
         return _("close the quote that opens on this line")
-    if re.match(r" *[\t\u3000\xa0]", line):
-        return _("indent with plain spaces, not tabs or wide spaces")
+    if WIDE_INDENT.match(line):
+        return use_plain_spaces()
     if "flow" in context and "${{" in line:
         return _('inside [ ] or { }, put an expression in quotes: "${{ … }}"')
     if re.search(r"^[ -]*\w+(：|:[^ \t\n])", nearby, re.MULTILINE):

@@ -19,7 +19,7 @@ from engine.definition.limits import (
     too_many_steps,
 )
 from engine.definition.problems import InvalidDefinition, Path, Problem, quoted
-from engine.definition.yaml_errors import explain
+from engine.definition.yaml_errors import WIDE_INDENT, explain, use_plain_spaces
 
 _WORDS = {"": None, "~": None} | {
     spelling: value
@@ -134,6 +134,8 @@ class _Composer:
             key_line = self.node(event, depth).line
             if type(event) is not yaml.ScalarEvent:
                 self.refuse(_("a key must be text; put a value that starts with { in quotes"), key_line)
+            if not event.style and WIDE_INDENT.match(event.value):  # to YAML, such a space is part of the key
+                self.refuse(use_plain_spaces(), key_line)
             if depth == 1:
                 self.section = event.value
             member = self.node(self.next_event(), depth)
