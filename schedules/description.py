@@ -25,6 +25,7 @@ _AMOUNTS = {
     "hours": ngettext_lazy("%(count)d hour", "%(count)d hours", "count"),
     "days": ngettext_lazy("%(count)d day", "%(count)d days", "count"),
 }
+_CYCLES = [range(60), range(60), range(24), range(1, 32), range(1, 13), range(7)]
 # The library names days and months in the process's language; Django has them in the reader's.
 _NAMES = {day_name[number]: name for number, name in WEEKDAYS.items()}
 _NAMES |= {month_name[number]: name for number, name in MONTHS.items()}
@@ -88,7 +89,14 @@ def _when(config: Mapping[str, Any]) -> str:
 
 
 def _cron_words(fields: list[str]) -> str:
-    return _words_in(get_language() or "", " ".join(fields))
+    return _words_in(get_language() or "", " ".join(map(_spelled_out, fields, _CYCLES[-len(fields) :])))
+
+
+def _spelled_out(field: str, cycle: range) -> str:
+    """A step starts afresh with each cycle: the library would call */45 "every 45 minutes", and it is 0 and 45."""
+    if (found := re.fullmatch(r"[*0]/([0-9]+)", field)) and len(cycle) % (step := int(found[1])):
+        return ",".join(map(str, cycle[::step]))
+    return field
 
 
 @lru_cache(maxsize=20_000)

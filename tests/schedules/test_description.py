@@ -24,6 +24,11 @@ def words(config, **fields):
         (cron("0 2 * * 7"), "At 02:00, only on Sunday (UTC)"),
         (cron("0 0 2 ? * MON-FRI"), "At 02:00, Monday through Friday (UTC)"),
         (cron("0 0 13 * 5"), "At 00:00, on day 13 of the month; and also: At 00:00, only on Friday (UTC)"),
+        (cron("*/15 * * * *"), "Every 15 minutes (UTC)"),
+        (cron("*/45 * * * *"), "At 0 and 45 minutes past the hour (UTC)"),
+        (cron("*/90 * * * *"), "Every hour (UTC)"),
+        (cron("0 */10 * * *"), "At 00:00, 10:00 and 20:00 (UTC)"),
+        (cron("0 4 */10 * *"), "At 04:00, on day 1, 11, 21, and 31 of the month (UTC)"),
         (cron("0 0 31 2 *"), ""),
     ],
 )
