@@ -40,8 +40,8 @@ def read_all(source: str | bytes) -> list[Document]:
     text = decode(source)
     # JSON is not left to the YAML parser, which is slower and refuses the escaped surrogate pairs that spell emoji.
     try:
-        data = json.loads(text, object_pairs_hook=_without_duplicates)
-    except _DuplicateKey:
+        data = json.loads(text, object_pairs_hook=without_duplicates)
+    except DuplicateKey:
         compose(_as_yaml(text))  # raises, with the line
     except (ValueError, RecursionError):
         pass
@@ -67,13 +67,13 @@ def decode(source: str | bytes) -> str:
         raise InvalidDefinition([Problem((), _("this is not UTF-8 text; save the file as UTF-8"), line)]) from None
 
 
-class _DuplicateKey(Exception):
+class DuplicateKey(Exception):
     pass
 
 
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping := dict(pairs)) < len(pairs):
-        raise _DuplicateKey
+        raise DuplicateKey
     return mapping
 
 

@@ -12,6 +12,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from engine.definition.limits import MAX_OUTPUT_BYTES, json_problem
+from engine.definition.reader import DuplicateKey, without_duplicates
 from engine.execution.outcomes import StepFailed
 
 
@@ -28,7 +29,11 @@ def as_output(value: Any) -> Any:
             f"the output is too large: {size:,} bytes, and the limit is 1 MB; write it to a file and return the path"
         )
         raise StepFailed(reason, retry=False)
-    if problem := json_problem(value := loads(text)):
+    try:
+        problem = json_problem(value := loads(text, object_pairs_hook=without_duplicates))
+    except DuplicateKey:
+        problem = 'two keys of one mapping are the same as text, as 1 and "1" are'
+    if problem:
         raise StepFailed(f"the output cannot be stored: {problem}", retry=False)
     return value
 

@@ -89,7 +89,8 @@ def misbehave(how: str):
             return "half done"
     if how == "memory":
         raise MemoryError
-    return {"nan": float("nan"), "surrogate": "\ud800", "set": {1}}.get(how) or "x" * 50_000_000
+    unstorable = {"nan": float("nan"), "surrogate": "\ud800", "set": {1}, "keys": {1: "a", "1": "b"}}
+    return unstorable.get(how) or "x" * 50_000_000
 
 
 @task

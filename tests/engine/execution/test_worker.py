@@ -115,6 +115,7 @@ def test_a_misbehaving_task_gets_a_final_state_and_a_clear_reason(live):
         "nan": "NaN",
         "surrogate": "lone surrogate",
         "set": "set is not a JSON type",
+        "keys": "two keys of one mapping are the same as text",
         "huge": "the limit is 1 MB",
         "exit": "sys.exit(3)",
         "memory": "MemoryError",
