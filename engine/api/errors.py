@@ -44,7 +44,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         case Conflict():
             return _answer(409, error.code, error.detail)
         case ProtectedError():
-            return _answer(409, "in_use", "It is still in use, so it cannot be deleted.")
+            kinds = sorted({str(each._meta.verbose_name_plural) for each in error.protected_objects})
+            return _answer(409, "in_use", f"It cannot be deleted while it has {', '.join(kinds)}.")
         case IntegrityError(__cause__=UniqueViolation() | ForeignKeyViolation()):
             return _answer(409, "conflict", "Another request has just taken this name, or deleted what this one needs.")
         case BacklogFull():

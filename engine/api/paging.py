@@ -56,9 +56,13 @@ class Pages(pagination.BasePagination):
 
 
 def query_number(request: Request, name: str, most: int = 2**63 - 1) -> int | None:
+    return query_value(request, name, serializers.IntegerField(min_value=1, max_value=most))
+
+
+def query_value(request: Request, name: str, field: Any) -> Any:
     if not (text := request.query_params.get(name)):
         return None
     try:
-        return serializers.IntegerField(min_value=1, max_value=most).run_validation(text)
+        return field.run_validation(text)
     except ValidationError as error:
         raise ValidationError({name: error.detail}) from None

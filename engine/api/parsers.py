@@ -21,6 +21,8 @@ class JSONParser(parsers.JSONParser):
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
         try:
             data = json.loads(_body(parser_context))
+        except UnicodeDecodeError:
+            raise ParseError("The body is not UTF-8 text. Send it, or save its file, as UTF-8.") from None
         except (ValueError, RecursionError) as error:
             raise ParseError(f"The body is not valid JSON: {error}") from None
         if problem := find_unstorable(data):

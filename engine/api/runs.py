@@ -11,13 +11,14 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.exceptions import NotFound
+from rest_framework.fields import ChoiceField
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from engine import operations
 from engine.api import serializers
 from engine.api.base import ApiViewSet
-from engine.api.paging import Pages, query_number
+from engine.api.paging import Pages, query_number, query_value
 from engine.dispatch.waiting import explain
 from engine.models import Event, Run, State, Step
 from engine.sql import FEED_HORIZON
@@ -88,7 +89,7 @@ class RunViewSet(mixins.ListModelMixin, ApiViewSet):
         """In the order of the definition. The items of a `for_each` follow their step, as `load[0]` and so on."""
         run = self.get_object()
         rows = run.steps.defer("item_value")
-        if state := request.query_params.get("state"):
+        if state := query_value(request, "state", ChoiceField(State.values)):
             rows = rows.filter(state=state)
         page = list(self.paginate_queryset(rows) or [])
         if event_id := query_number(request, "at_event"):
@@ -109,7 +110,10 @@ class RunViewSet(mixins.ListModelMixin, ApiViewSet):
     @action(detail=True, url_path=f"{_STEP}/log")
     def log(self, request: Request, pk: str, step: str) -> HttpResponse:
         """What the attempt has written so far."""
-        text = read_log(self._step(step), query_number(request, "attempt", most=2**31 - 1))
+        row, attempt = self._step(step), query_number(request, "attempt", most=2**31 - 1)
+        text = read_log(row, attempt)
+        if not text and attempt and attempt > max(row.attempt, 1):
+            raise NotFound("The step has no such attempt.")
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
     @extend_schema(responses=serializers.EventSerializer(many=True))

@@ -4,14 +4,16 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db import IntegrityError, transaction
-from drf_spectacular.utils import OpenApiExample, extend_schema, extend_schema_view
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import exceptions, generics, mixins
 from rest_framework.decorators import action
+from rest_framework.fields import BooleanField
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from engine.api.base import ApiViewSet, default_site
 from engine.api.errors import ErrorSerializer
+from engine.api.paging import query_value
 from schedules import backfill, pausing
 from schedules.api import serializers as shapes
 from schedules.description import describe
@@ -39,7 +41,10 @@ def _body_and_query(request: Request) -> dict[str, Any]:
     return (request.data if isinstance(request.data, dict) else {}) | request.query_params.dict()
 
 
-@extend_schema_view(create=extend_schema(examples=[OpenApiExample("Daily", _EXAMPLE, request_only=True)]))
+@extend_schema_view(
+    create=extend_schema(examples=[OpenApiExample("Daily", _EXAMPLE, request_only=True)]),
+    list=extend_schema(parameters=[OpenApiParameter("enabled", bool)]),
+)
 class ScheduleViewSet(
     mixins.ListModelMixin,
     mixins.CreateModelMixin,
@@ -50,13 +55,18 @@ class ScheduleViewSet(
 ):
     queryset = ScheduledTask.objects.all()
     serializer_class = shapes.ScheduleSerializer
-    filterset_fields = ["name", "site_id", "enabled", "last_status"]
+    filterset_fields = ["name", "site_id", "last_status"]
     action_permissions = {
         **dict.fromkeys(("history", "preview", "paused"), VIEW_PERMISSION),
         **dict.fromkeys(("pause", "resume"), pausing.PAUSE_PERMISSION),
         "run": RUN_PERMISSION,
         "backfill": backfill.BACKFILL_PERMISSION,
     }
+
+    def filter_queryset(self, queryset: Any) -> Any:
+        # django-filter would take `no`, or a slip of the finger, for "any".
+        enabled = query_value(self.request, "enabled", BooleanField())
+        return super().filter_queryset(queryset if enabled is None else queryset.filter(enabled=enabled))
 
     def perform_create(self, serializer: Any) -> None:
         try:

@@ -184,6 +184,13 @@ def test_the_list_is_filtered_by_site(api):
     assert [row["id"] for row in api.get(f"/api/schedules?site_id={east.site_id}").json()["results"]] == [east.pk]
 
 
+def test_the_enabled_filter_is_obeyed_or_refused(api):
+    on, off = make(), make(enabled=False)
+    for word, schedule in {"true": on, "1": on, "False": off, "no": off}.items():
+        assert [row["id"] for row in api.get(f"/api/schedules?enabled={word}").json()["results"]] == [schedule.pk]
+    assert "enabled" in api.get("/api/schedules?enabled=flase").json()["errors"]
+
+
 def test_pause_and_resume_are_audited(api):
     assert post(api, "schedules/pause", {"reason": "upgrade"}).json()["paused"] is True
     assert api.get("/api/schedules/pause").json()["reason"] == "upgrade"

@@ -121,3 +121,22 @@ def test_a_log_can_be_asked_for_as_plain_text(api, name, status, kind):
     post_yaml(api, YAML)
     answer = api.get(f"/api/runs/{start(api).json()['run_id']}/steps/{name}/log", headers={"Accept": "text/plain"})
     assert (answer.status_code, answer["Content-Type"].split(";")[0]) == (status, kind)
+
+
+def test_an_attempt_or_a_state_that_does_not_exist_is_no_empty_answer(api):
+    post_yaml(api, YAML)
+    steps = f"/api/runs/{start(api).json()['run_id']}/steps"
+    assert [api.get(f"{steps}/a/log?attempt={n}").status_code for n in (1, 2)] == [200, 404]
+    assert [api.get(f"{steps}?state={state}").status_code for state in ("FAILED", "failure")] == [200, 400]
+
+
+def test_a_body_in_another_encoding_is_told_to_be_utf_8(api):
+    answer = api.post("/api/pools", '{"name": "仓库"}'.encode("gbk"), content_type="application/json")
+    assert (answer.status_code, "as UTF-8" in answer.json()["detail"]) == (400, True)
+
+
+def test_a_site_that_cannot_be_deleted_says_what_it_has(api):
+    site = Site.objects.create(name="east")
+    post_yaml(api, YAML, f"?site_id={site.pk}")
+    answer = api.delete(f"/api/sites/{site.pk}")
+    assert (answer.status_code, answer.json()["detail"]) == (409, "It cannot be deleted while it has workflows.")
