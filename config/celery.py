@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from celery import Celery, Task, signals
+from celery import Celery, Task, platforms, signals
 from django.conf import settings
 
 from config.stack.process import tickwork_command
@@ -53,6 +53,13 @@ def keep_djangos_logging(loglevel: int, logfile: str | None, **_: Any) -> None:
         handler.setFormatter(logging.root.handlers[0].formatter)
         for name in ("celery", "kombu", "engine", "schedules"):
             logging.getLogger(name).addHandler(handler)
+
+
+@signals.beat_init.connect
+def stop_between_ticks(sender: Any, **_: Any) -> None:
+    """Celery's own handler raises inside a query, which can leave the connection unfit to sign off on."""
+    for name in ("SIGTERM", "SIGINT"):
+        platforms.signals[name] = lambda number, frame: sender.stop()
 
 
 @signals.beat_init.connect

@@ -1,6 +1,5 @@
 """The scheduler class of `celery -A config beat`."""
 
-import atexit
 import gc
 import threading
 import time
@@ -28,8 +27,6 @@ class Scheduler(PeriodicTaskScheduler):
     def setup_schedule(self) -> None:
         """Waits for nothing, so that beat can start during an outage."""
         prepare_connections()
-        # Not in `close`, which Celery calls from a signal handler, perhaps in the middle of a query.
-        atexit.register(self._heartbeat.stop)
         threading.Thread(target=self.fire_periodic_tasks, name="periodic-tasks", daemon=True).start()
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
@@ -43,6 +40,10 @@ class Scheduler(PeriodicTaskScheduler):
             self._heartbeat.beat()  # after the tick, so that a beat whose every tick fails is not healthy
             return pause
         return 0
+
+    def close(self) -> None:
+        self._heartbeat.stop()
+        super().close()
 
 
 def _warm_up() -> None:

@@ -3,6 +3,7 @@
 import signal
 from datetime import timedelta
 
+import psycopg
 from django.db import connection
 from django.db.models import Sum
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
@@ -15,6 +16,7 @@ from tests.schedules.moments import every, once
 from tests.schedules.rows import end, make, runs
 
 BEAT_ALONE = {"TICKWORK_EMBED_ENGINE": "false"}
+WAITS_FOR_ME = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
 
 
 def slots_decided(schedule):
@@ -60,6 +62,19 @@ def test_two_beats_one_frozen_for_a_while_deal_with_each_slot_once_despite_edits
     with Connection(stack.redis_url) as broker:
         sent = broker.default_channel.client.llen("plain")
     assert 0 < sent <= times_fired(periodic) <= (now() - schedule.created_at).total_seconds()
+
+
+def test_a_beat_that_is_stopped_inside_a_query_ends_its_tick_and_signs_off(make_stack):
+    stack = make_stack(BEAT_ALONE)
+    beat = stack.start("beat")
+    wait_for(Process.objects.filter(role="beat").exists)
+    with psycopg.connect(stack.database_url) as holder:
+        holder.execute("LOCK runs IN SHARE MODE")
+        single = make(schedule_config=once(now()))
+        wait_for(lambda: holder.execute(WAITS_FOR_ME).fetchone())
+        beat.signal(signal.SIGTERM)
+    wait_for(lambda: not beat.running)
+    assert (beat.exit_code, len(runs(single)), Process.objects.count()) == (0, 1, 0)
 
 
 def test_killing_beat_just_after_a_once_schedule_fires_leaves_one_run(make_stack):
