@@ -33,7 +33,8 @@ class Queue:
 
     def deliver(self, count=100):
         """The steps that the next messages start."""
-        bodies = [json.loads(json.loads(message)["body"]) for message in self._broker.rpop(self.name, count)]
+        messages = [self._broker.rpop(self.name) for _ in range(count)]  # RPOP takes a count only from Redis 6.2
+        bodies = [json.loads(json.loads(message)["body"]) for message in messages if message]
         identity = {"worker": self._worker.id, "pid": 1}
         return [
             claim.step
